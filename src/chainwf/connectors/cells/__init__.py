@@ -1,0 +1,1 @@
+"""Give text cells a type, losing nothing."""

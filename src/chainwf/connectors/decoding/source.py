@@ -1,0 +1,180 @@
+"""The source for every format that chainwf decodes itself."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.cells.inference import Conventions
+from chainwf.connectors.decoding.blocks import Files
+from chainwf.connectors.decoding.columns import Columns
+from chainwf.connectors.decoding.decoder import NOT_UTF8, Cells, Decoder, LineError
+from chainwf.connectors.decoding.feed import FileFeed, bad_row_error
+from chainwf.connectors.files.locate import DataFile, fingerprint
+from chainwf.connectors.files.options import ReadOptions
+from chainwf.errors import NodeError, listing, suggest
+from chainwf.plan.protocols import Calculator, Source, Widened
+from chainwf.plan.schema import REJECTS, Schema, folded
+
+_SAMPLED_FILES = 4
+_MOST_BYTES_TO_SETTLE = 256 * 2**20
+
+Opener = Callable[[DataFile, ReadOptions, Cellwork], Decoder]
+
+
+class DecodedSource(Source):
+    scan_cost = 6.0
+
+    def __init__(
+        self, files: Sequence[DataFile], options: ReadOptions, opener: Opener, calculator: Calculator
+    ) -> None:
+        self._work = Cellwork(calculator, options.timezone)
+        self._options = options
+        self._remarks: list[NodeError] = []
+        self.decoders: list[tuple[DataFile, Decoder]] = []
+        for file in files:
+            with _naming(file):
+                self.decoders.append((file, opener(file, options, self._work)))
+        first = self.decoders[0][1]
+        conventions = Conventions(options.decimal, frozenset(), first.usual_marks, options.date_format)
+        self._columns = Columns(conventions, options.nulls, first.verbatim or not options.trim, self._work)
+        self._files = Files(self.decoders, self._columns, options)
+        self._complete = False
+        self._take_sample()
+
+    def schema(self) -> Schema:
+        return self._columns.schema()
+
+    def fingerprint(self) -> str:
+        return fingerprint((file for file, _ in self.decoders), self._options)
+
+    def scan(self, columns: frozenset[str] | None) -> FileFeed:
+        return FileFeed(self._files, columns)
+
+    def sample(self) -> FileFeed:
+        return FileFeed(self._files, None, first_block=True)
+
+    def settle(self) -> bool:
+        if self._complete or sum(file.size for file, _ in self.decoders) > _MOST_BYTES_TO_SETTLE:
+            return False
+        self._complete = True
+        try:
+            self.scan(None).finish()
+        except Widened:
+            return True
+        except NodeError:  # The run will meet it again, and report it in its place.
+            pass
+        return False
+
+    def remarks(self) -> list[NodeError]:
+        of_files = [remark for _, decoder in self.decoders for remark in decoder.remarks]
+        return [*of_files[:3], *self._remarks, *self._columns.remarks]
+
+    @cached_property
+    def rejects(self) -> "Rejects":
+        return Rejects(self)
+
+    def scan_rejects(self) -> FileFeed:
+        return FileFeed(self._files, frozenset(), rejects=True)
+
+    def _take_sample(self) -> None:
+        holding = [(file, decoder) for file, decoder in self.decoders if file.size] or self.decoders
+        step = max(1, -(-len(holding) // _SAMPLED_FILES))
+        samples, self._complete = [], step == 1
+        for file, decoder in holding[::step]:
+            with _naming(file):
+                cells, start, whole = self._first_rows(decoder)
+            self._complete &= whole
+            samples.append((file, cells, start))
+        self._name_columns([cells for _, cells, _ in samples])
+        self._files.learn(samples)
+        if self._complete:
+            self._columns.conclude(self.schema().names)
+        self._columns.explain_text()
+        for file, cells, start in samples:
+            for bad in self._files.typed(file, cells, lambda name: False).bad[
+                : 0 if self._options.reject else 1
+            ]:
+                error = bad_row_error(file, start, bad)
+                if bad.reason == NOT_UTF8:
+                    raise error
+                self._remarks.append(NodeError(f"a run will stop at {error.message}", error.hint))
+
+    def _first_rows(self, decoder: Decoder) -> tuple[Cells, int, bool]:
+        """The first block that has rows, the number of lines before it, and whether it is the last."""
+        start = 0
+        for count, block in enumerate(decoder.blocks()):
+            start += block.skipped
+            cells = decoder.decode(block, lambda name: True)
+            if cells.rows or cells.bad or block.last or count == _SAMPLED_FILES:
+                break
+            start += cells.span
+        return cells, start, block.last
+
+    def _name_columns(self, samples: list[Cells]) -> None:
+        options = self._options
+        named = [list(decoder.names) for _, decoder in self.decoders]
+        partitions = [name for file, _ in self.decoders for name, _ in file.partitions]
+        names: dict[str, str] = {}
+        for group in (*named, *(cells.columns for cells in samples), partitions):
+            names |= {folded(name): name for name in group if folded(name) not in names}
+        open_ended = self.decoders[0][1].open_ended or not names
+        for name in options.types:
+            if folded(name) not in names and not open_ended:
+                hint = suggest(name, names.values(), "columns")
+                raise NodeError(
+                    f"no column '{name}' in {self.decoders[0][0].label}", hint, setting=("types", name)
+                )
+            names.setdefault(folded(name), name)
+        if not names:
+            file, cells = self.decoders[0][0], samples[0]
+            if cells.bad:
+                raise bad_row_error(file, 0, cells.bad[0])
+            raise NodeError(
+                f"{file.label} is empty, so it has no columns", "list them under 'types'", setting="path"
+            )
+        if options.file_column:
+            if folded(options.file_column) in names:
+                raise NodeError(f"there is a column '{options.file_column}' already", setting="file_column")
+            names[folded(options.file_column)] = options.file_column
+        declared = {folded(name): type for name, type in options.types.items()}
+        for key, name in names.items():
+            self._columns.add(name, declared.get(key))
+        self._remark_on_gaps(named)
+
+    def _remark_on_gaps(self, named: list[list[str]]) -> None:
+        everywhere = {folded(name): name for names in named for name in names}
+        for (file, _), names in zip(self.decoders, named, strict=True):
+            if names and (missing := everywhere.keys() - set(map(folded, names))):
+                lacking = listing(f"'{name}'" for key, name in everywhere.items() if key in missing)
+                self._remarks.append(NodeError(f"{file.label} lacks {lacking}; its rows have NULL there"))
+                return
+
+
+class Rejects(Source):
+    """The rows that a source could not read."""
+
+    scan_cost = 100.0
+
+    def __init__(self, source: DecodedSource) -> None:
+        self._source = source
+
+    def schema(self) -> Schema:
+        return REJECTS
+
+    def fingerprint(self) -> str:
+        return self._source.fingerprint()
+
+    def scan(self, columns: frozenset[str] | None) -> FileFeed:
+        return self._source.scan_rejects()
+
+    def sample(self) -> Schema:
+        return REJECTS
+
+
+@contextmanager
+def _naming(file: DataFile) -> Iterator[None]:
+    try:
+        yield
+    except LineError as error:
+        raise NodeError(f"{file.label}: {error}", error.hint, setting="path") from None

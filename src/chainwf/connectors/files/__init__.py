@@ -1,0 +1,1 @@
+"""Local files: finding them, reading each format, and replacing them atomically."""

@@ -1,0 +1,41 @@
+"""The settings of a read, as the connectors take them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A column's type, as the engine spells it, and how its values are written."""
+
+    type: str
+    format: str | None = None
+    nulls: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None means: detect it."""
+
+    format: str
+    names: tuple[str, ...] = ()
+    types: Mapping[str, Declared] = field(default_factory=dict)
+    header: int | None = None
+    skip: int | None = None
+    skip_footer: int | None = None
+    delimiter: str | None = None
+    quote: str = '"'
+    trim: bool = True
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+    nulls: tuple[str, ...] = ()
+    sheet: str | None = None
+    pattern: str | None = None
+    timezone: str = "UTC"
+    year: int | None = None
+    file_column: str | None = None
+    reject: bool = False

@@ -1,0 +1,208 @@
+"""Write a file or a folder beside its target, then put it in place in one step."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from chainwf.connectors.files import atomic, manifest
+from chainwf.connectors.files.locate import NothingThere, fingerprint, label, locate
+from chainwf.errors import NodeError, listing
+from chainwf.folders import Scratch, locked
+from chainwf.plan.protocols import FileTarget, Session, Sink, Statement
+from chainwf.plan.schema import UNTYPED, Schema, folded
+
+Mode = Literal["replace", "append", "replace_partitions"]
+
+_REMEMBERED_TOKENS = 50
+_DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+class _Staging(Sink):
+    def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
+        self._label = label(target.path, base)
+        self._target = replace(target, path=target.path.resolve())
+        self._mode = mode
+        self._scratch: Scratch | None = None
+        self._schema = Schema()
+
+    def abort(self) -> None:
+        if self._scratch:
+            self._scratch.remove()
+
+    def fingerprint(self) -> str:
+        path = self._target.path
+        try:
+            files = locate(path, path) if path.exists() else []
+        except NothingThere:
+            files = []
+        return fingerprint(files, self._target, self._mode, path.exists())
+
+    def _stage(self, schema: Schema) -> Path:
+        self.abort()
+        name = hashlib.sha256(os.fsencode(self._target.path.name)).hexdigest()[:12]
+        self._scratch, self._schema = Scratch(self._target.path.parent, f".chainwf-{name}-"), schema
+        return self._staged
+
+    @property
+    def _staged(self) -> Path:
+        assert self._scratch
+        return self._scratch.path / "staged"
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise NodeError(
+                f"cannot write {self._label}: {error.strerror or error}", setting="path"
+            ) from None
+
+
+class FileSink(_Staging):
+    """One file. Appending copies it, so that the old rows are never at risk."""
+
+    def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
+        super().__init__(target, mode, base)
+        self._tokens: set[str] = set()
+        with self._reporting():
+            if self._target.path.is_dir():
+                raise NodeError(f"{self._label} is a folder, and a file would replace it", setting="path")
+            if self._target.path.exists() and not self._target.path.is_file():
+                raise NodeError(
+                    f"{self._label} is a pipe or a device", "to print rows, use --show", setting="path"
+                )
+
+    def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
+        with self._reporting():
+            return session.export(statement, replace(self._target, path=self._stage(schema)))
+
+    def commit(self, token: str) -> None:
+        if token in self._tokens:
+            return
+        path, staged = self._target.path, self._staged
+        with self._reporting(), locked(path.parent):
+            if self._mode == "append" and path.exists() and path.stat().st_size:
+                from chainwf.connectors.files.appending import concatenate
+
+                staged = concatenate(self._target, self._staged, self._label)
+            atomic.replace_file(staged, path)
+        self._tokens.add(token)
+        self.abort()
+
+
+class FolderSink(_Staging):
+    """A folder of files, with a manifest. The files that stay are linked into the new folder."""
+
+    def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
+        super().__init__(target, mode, base)
+        with self._reporting():
+            self._existing()
+
+    def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
+        with self._reporting():
+            staged = self._stage(schema)
+            if self._target.partition_by:
+                rows = session.export(statement, replace(self._target, path=staged))
+                staged.mkdir(exist_ok=True)
+                return rows
+            staged.mkdir()
+            part = staged / f"part-{time.time_ns():x}-{os.urandom(4).hex()}.{self._target.extension}"
+            return session.export(statement, replace(self._target, path=part))
+
+    def commit(self, token: str) -> None:
+        path, staged = self._target.path, self._staged
+        with self._reporting(), locked(path.parent):
+            atomic.recover_folder(path, staged.parent)
+            before = self._existing()
+            if not before or token not in before.tokens:
+                written = _files_in(staged)
+                for name in written:
+                    atomic.flush(staged / name)
+                kept, schema = self._carry_over(before, written)
+                tokens = (*(before.tokens if before else ()), token)[-_REMEMBERED_TOKENS:]
+                files = tuple(sorted(written + kept))
+                manifest.Manifest(
+                    self._target.extension, schema, self._target.partition_by, files, tokens
+                ).write(staged)
+                atomic.flush(staged / manifest.NAME)
+                atomic.replace_folder(staged, path)
+        self.abort()
+
+    def _existing(self) -> manifest.Manifest | None:
+        """The target's manifest, having made sure that replacing it would lose nobody's files."""
+        path = self._target.path
+        if not path.exists():
+            return None
+        if not path.is_dir():
+            raise NodeError(f"{self._label} is a file, and a folder would replace it", setting="path")
+        found = manifest.read(path)
+        if found is None and any(entry.name not in _DESKTOP_LITTER for entry in path.iterdir()):
+            message = f"the folder {self._label} was not made by chainwf, so it will not be replaced"
+            raise NodeError(message, "write to a new folder, or remove this one yourself", setting="path")
+        ours = {*found.files, manifest.NAME} if found else set()
+        if foreign := [
+            name for name in _files_in(path) if name not in ours and Path(name).name not in _DESKTOP_LITTER
+        ]:
+            message = (
+                f"the folder {self._label} holds files that chainwf did not write: {listing(foreign, 3)}"
+            )
+            raise NodeError(message, "move them out, or write to another folder", setting="path")
+        return found
+
+    def _carry_over(self, before: manifest.Manifest | None, written: list[str]) -> tuple[list[str], Schema]:
+        if before is None or self._mode == "replace":
+            return [], self._schema
+        replaced = {Path(name).parent for name in written} if self._mode == "replace_partitions" else set()
+        kept = [
+            name
+            for name in set(before.files) & set(_files_in(self._target.path))
+            if Path(name).parent not in replaced
+        ]
+        if not kept:
+            return [], self._schema
+        schema = self._combined(before)
+        for name in kept:
+            (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(self._target.path / name, self._staged / name)
+            except OSError:  # Some file systems have no hard links.
+                shutil.copy2(self._target.path / name, self._staged / name)
+        return kept, schema
+
+    def _combined(self, before: manifest.Manifest) -> Schema:
+        """The schema of the old rows and the new together, if they belong in one folder."""
+        layout = (self._target.extension, tuple(map(folded, self._target.partition_by)))
+        if (before.format, tuple(map(folded, before.partition_by))) != layout:
+            how = (
+                f"partitioned by {listing(before.partition_by)}" if before.partition_by else "not partitioned"
+            )
+            raise NodeError(f"cannot add to {self._label}: it is {before.format}, {how}", setting="mode")
+        columns = {folded(column.name): column for column in before.schema}
+        for new in self._schema:
+            old = columns.setdefault(folded(new.name), new)
+            is_key = folded(new.name) in layout[1]
+            if not old.mixes_with(new) or (
+                is_key
+                and old.type != new.type
+                and UNTYPED not in (old.type, new.type)
+                and not (old.is_whole and new.is_whole)
+            ):
+                message = (
+                    f"cannot add to {self._label}: its column '{old.name}' is {old.type}, not {new.type}"
+                )
+                raise NodeError(message, "cast the column first", setting="mode")
+            if old.type == UNTYPED or (is_key and new.type == "BIGINT"):
+                columns[folded(new.name)] = new
+        return Schema.of(columns.values())
+
+
+def _files_in(folder: Path) -> list[str]:
+    return [
+        str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()
+    ]

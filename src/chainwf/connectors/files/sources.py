@@ -1,0 +1,101 @@
+"""Open files as a source. Arrow is imported only for the formats that need it."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from chainwf.connectors.files import manifest
+from chainwf.connectors.files.locate import DataFile, fingerprint
+from chainwf.connectors.files.options import Declared, ReadOptions
+from chainwf.connectors.fixed import FixedRows
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import Calculator, ParquetFiles, Source, Statement
+from chainwf.plan.schema import REJECTS, UNTYPED, Schema, folded
+
+if TYPE_CHECKING:
+    from chainwf.connectors.decoding.source import DecodedSource
+
+_DECODERS = {
+    "csv": "delimited.Delimited",
+    "text": "lines.Lines",
+    "pattern": "lines.Matched",
+    "jsonl": "json_records.JsonLines",
+    "json": "json_records.open_json",
+    "parquet": "columnar.Columnar",
+}
+
+
+@dataclass(frozen=True)
+class Opened:
+    rows: Source
+    rejects: Source
+
+
+def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> Opened:
+    written = manifest.above(files[0].path, len(files[0].partitions))
+    known = (
+        Schema.of(filter(None, (written.schema.find(name) for name, _ in files[0].partitions)))
+        if written
+        else Schema()
+    )
+    for_engine = not options.types and not options.file_column and len(known) == len(files[0].partitions)
+    if options.format == "parquet" and for_engine and len({len(file.partitions) for file in files}) == 1:
+        order = written.schema.names if written else []
+        return Opened(ParquetSource(files, known, order, calculator), FixedRows(REJECTS))
+    typed = {
+        c.name: Declared(c.type)
+        for c in known
+        if c.type != UNTYPED and folded(c.name) not in map(folded, options.types)
+    }
+    source = open_decoded(files, replace(options, types={**typed, **options.types}), calculator)
+    return Opened(source, source.rejects if options.reject else FixedRows(REJECTS))
+
+
+def open_decoded(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> "DecodedSource":
+    from chainwf.connectors.decoding.source import DecodedSource
+
+    module, _, name = _DECODERS["pattern" if options.pattern else options.format].rpartition(".")
+    opener = getattr(importlib.import_module(f"chainwf.connectors.formats.{module}"), name)
+    return DecodedSource(files, options, opener, calculator)
+
+
+def no_rows(schema: Schema) -> Opened:
+    return Opened(FixedRows(schema), FixedRows(REJECTS))
+
+
+class ParquetSource(Source):
+    """Read by the engine, which skips the columns, row groups and partitions that it does not need."""
+
+    scan_cost = 1.0
+
+    def __init__(
+        self, files: Sequence[DataFile], partitions: Schema, order: list[str], calculator: Calculator
+    ) -> None:
+        self._files = files
+        paths = tuple(file.path for file in files)
+        self._relation = ParquetFiles(paths, partitions)
+        try:
+            schema = self._describe(self._relation, calculator)
+            own = self._describe(ParquetFiles(paths), calculator) if partitions else schema
+        except NodeError as error:
+            raise NodeError(f"not readable as Parquet: {error.message}", setting="path") from None
+        # Folders further up may be named like partitions too, and the engine would add those.
+        columns = [column for column in schema if own.find(column.name) or partitions.find(column.name)]
+        if partitions and sorted(order) == sorted(column.name for column in columns):
+            columns.sort(key=lambda column: order.index(column.name))
+        self._schema = Schema.of(columns)
+        self._relation = replace(self._relation, columns=tuple(self._schema.names) if partitions else None)
+
+    def schema(self) -> Schema:
+        return self._schema
+
+    def fingerprint(self) -> str:
+        return fingerprint(self._files)
+
+    def scan(self, columns: frozenset[str] | None) -> ParquetFiles:
+        return self._relation
+
+    def _describe(self, relation: ParquetFiles, calculator: Calculator) -> Schema:
+        return calculator.describe(Statement(trees.select("SELECT * FROM files"), {"files": relation}))

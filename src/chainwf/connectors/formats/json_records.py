@@ -1,0 +1,170 @@
+"""JSON objects: one on each line, or as the items of an array."""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlglot import exp
+
+from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.cells.inference import Guess
+from chainwf.connectors.decoding import text
+from chainwf.connectors.decoding.columns import MAX_COLUMNS
+from chainwf.connectors.decoding.decoder import Block, Cells, Decoder, LineError
+from chainwf.connectors.files.locate import DataFile
+from chainwf.connectors.files.options import ReadOptions
+from chainwf.connectors.formats.lines import LineDecoder, Parsed
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.schema import folded, unused_name
+
+_NOT_SPACE = re.compile(r"\S|\Z")
+
+
+class JsonLines(LineDecoder):
+    """Each key is a column. Its cells are the values' text, so a field may change its type freely."""
+
+    open_ended = True
+
+    def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
+        super().__init__(file, options, work)
+        self._keys: dict[str, str] = {}
+        self._names: dict[str, str] = {}
+        self._folded: set[str] = set()
+        self._lock = threading.Lock()
+
+    def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> Parsed:
+        keys = self.query(
+            "SELECT CASE WHEN starts_with(ltrim(line, ' \t'), '{') THEN try(json_keys(line)) END AS k FROM lines",
+            lines,
+        )["k"]
+        good = keys.is_valid()
+        names = [name for name in map(self._name, keys.flatten().unique().to_pylist()) if wanted(name)]
+        if not names:
+            return Parsed({}, good)
+        items = [
+            trees.named(trees.expression("v[$i]", i=trees.literal(i)), n) for i, n in enumerate(names, 1)
+        ]
+        paths = trees.array(self._pointer(name) for name in names)
+        template = "SELECT $items FROM (SELECT json_extract_string(line, $paths) AS v FROM lines)"
+        objects = pc.if_else(good, lines, None) if good.false_count else lines
+        return Parsed(self.query(template, objects, items=items, paths=paths), good)
+
+    def guess(self, name: str, lines: pa.Array) -> Guess:
+        template = "SELECT DISTINCT try(json_type(line, $path)) AS kind FROM lines"
+        kinds = set(self.query(template, lines, path=self._pointer(name))["kind"].to_pylist()) - {
+            None,
+            "NULL",
+        }
+        if kinds & {"OBJECT", "ARRAY"}:
+            return Guess.NESTED
+        return Guess.DATES if kinds <= {"VARCHAR"} else Guess.ANYTHING
+
+    def reason(self, line: str) -> str:
+        try:
+            json.loads(line)
+        except json.JSONDecodeError as error:
+            return f"not valid JSON at character {error.pos + 1}: {error.msg.lower()}"
+        except (RecursionError, ValueError):
+            return "not valid JSON"
+        return "a record must be a JSON object"
+
+    def _name(self, key: str) -> str:
+        """Keys that differ in letter case alone would be one name in SQL, so the later gets a number."""
+        with self._lock:
+            if key not in self._names:
+                if len(self._keys) == MAX_COLUMNS:
+                    raise NodeError(f"{self.file.label} has more keys than the limit of {MAX_COLUMNS:,}")
+                name = key.replace("\0", "") or "column"
+                name = unused_name(name, self._keys) if folded(name) in self._folded else name
+                self._keys[name], self._names[key] = key, name
+                self._folded.add(folded(name))
+            return self._names[key]
+
+    def _pointer(self, name: str) -> exp.Expr:
+        return trees.literal("/" + self._keys[name].replace("~", "~0").replace("/", "~1"))
+
+
+class JsonDocument(JsonLines):
+    """An array of objects, or objects one after another, laid out in any way."""
+
+    def blocks(self) -> Iterator[Block]:
+        return _Splitter(self.file, self.options.encoding).blocks()
+
+    def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
+        records, starts, span = block.data
+        cells = super().decode(replace(block, data="\n".join(records).encode()), wanted)
+        return replace(
+            cells,
+            span=span,
+            lines=[starts[cells.line(row)] for row in range(cells.rows)],
+            bad=[bad._replace(line=starts[bad.line]) for bad in cells.bad],
+        )
+
+
+class _Splitter:
+    """Cuts a document into its records, each on one line, without holding all of it."""
+
+    def __init__(self, file: DataFile, encoding: str) -> None:
+        self._chunks = text.read_characters(file, encoding)
+        self._in_array = False
+        self._expect = "value"
+
+    def blocks(self) -> Iterator[Block]:
+        pending = ""
+        for chunk, progress, last in self._chunks:
+            document = pending + chunk
+            records, starts, end, line, fault = self._split(document, last)
+            yield Block((records, starts, line), last=last and not fault, progress=progress)
+            pending = document[end:]
+            if fault and (last or len(pending) > text.MAX_LINE_BYTES):
+                raise LineError(f"not valid JSON: {fault}")
+        if self._in_array:
+            raise LineError("not valid JSON: the array is never closed")
+
+    def _split(self, document: str, last: bool) -> tuple[list[str], list[int], int, int, str | None]:
+        records: list[str] = []
+        starts: list[int] = []
+        decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+        position = line = counted_to = 0
+        fault = None
+        while (found := _NOT_SPACE.search(document, position)) and (position := found.start()) < len(
+            document
+        ):
+            line, counted_to = line + document.count("\n", counted_to, position), position
+            mark = document[position]
+            if not self._in_array and mark == "[":
+                self._in_array, self._expect, position = True, "value", position + 1
+            elif self._in_array and mark == "]":
+                self._in_array, self._expect, position = False, "value", position + 1
+            elif self._expect == "comma":
+                if mark != ",":
+                    fault = "a comma is missing between two records"
+                    break
+                self._expect, position = "value", position + 1
+            else:
+                try:
+                    end = decoder.raw_decode(document, position)[1]
+                except (json.JSONDecodeError, RecursionError) as error:
+                    fault = (
+                        getattr(error, "msg", "nested too deeply").lower()
+                        + ", in the record that starts here"
+                    )
+                    break
+                if end == len(document) and not last:
+                    break
+                records.append(document[position:end].replace("\n", " ").replace("\r", " "))
+                starts.append(line)
+                position, self._expect = end, "comma" if self._in_array else "value"
+        return records, starts, position, line + document.count("\n", counted_to, position), fault
+
+
+def open_json(file: DataFile, options: ReadOptions, work: Cellwork) -> Decoder:
+    """A `.json` file often holds JSON lines, which are faster to read and can be rejected one by one."""
+    start = next(text.read_characters(file, options.encoding))[0].lstrip()
+    lines = options.skip is not None or re.match(r"\{.*\}[ \t]*[\r\n]\s*\{", start)
+    return (JsonLines if lines else JsonDocument)(file, options, work)

@@ -1,0 +1,1 @@
+"""SQL as trees: parsing, building, parameters, and what is known about functions."""

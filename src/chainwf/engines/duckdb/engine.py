@@ -1,0 +1,191 @@
+"""One in-memory DuckDB database, and a session for each stage."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+from sqlglot import exp
+
+from chainwf.dialect import trees
+from chainwf.dialect.syntax import to_sql
+from chainwf.engines.duckdb import relations, writing
+from chainwf.engines.duckdb.errors import translated
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import FileTarget, Rows, Statement, Stored
+from chainwf.plan.schema import Column, Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_BATCH_ROWS = 65_536
+_MAX_EXPRESSION_DEPTH = 5_000
+
+
+class DuckDBEngine:
+    """Also a Calculator, which any thread may use."""
+
+    longest_chain = 250
+
+    def __init__(self, *, memory: int | None = None, spill: Path | None = None) -> None:
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(spill or ""),
+            # It would keep blocks of every Parquet file read, so memory would grow with the data.
+            "enable_external_file_cache": False,
+        }
+        if memory:
+            config["memory_limit"] = f"{memory}B"
+        self._database = duckdb.connect(config=config)
+        self._idle: list[DuckDBSession] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def session(self) -> Iterator[DuckDBSession]:
+        session = self._connect()
+        try:
+            yield session
+        finally:
+            session.close()
+
+    def close(self) -> None:
+        for session in self._idle:
+            session.close()
+        self._idle.clear()
+
+    def describe(self, statement: Statement) -> Schema:
+        with self._borrowed() as session:
+            return session.describe(statement)
+
+    def fetch(self, statement: Statement) -> pa.Table:
+        with self._borrowed() as session:
+            return session.fetch(statement)
+
+    def values(self, statement: Statement) -> Rows:
+        with self._borrowed() as session:
+            return session.values(statement)
+
+    def _connect(self) -> DuckDBSession:
+        with self._lock:
+            return DuckDBSession(self._database.cursor())
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[DuckDBSession]:
+        with self._lock:
+            idle = self._idle.pop() if self._idle else None
+        session = idle or self._connect()
+        try:
+            yield session
+        finally:
+            self._idle.append(session)
+
+
+class DuckDBSession:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+        self._timezone: str | None = None
+        self._cancelled = False
+        connection.execute(
+            f"""SET max_expression_depth = {_MAX_EXPRESSION_DEPTH}; SET enable_progress_bar_print = false;
+            SET enable_progress_bar = true; SET lambda_syntax = 'ENABLE_SINGLE_ARROW'"""
+        )
+
+    def describe(self, statement: Statement) -> Schema:
+        with self._prepared(statement) as sql:
+            relation = self._connection.sql(f"SELECT * FROM ({sql})")
+            return Schema.of(map(Column, relation.columns, map(str, relation.types)))
+
+    def fetch(self, statement: Statement) -> pa.Table:
+        with self._prepared(statement) as sql:
+            return self._connection.execute(sql).to_arrow_table()
+
+    def values(self, statement: Statement) -> Rows:
+        with self._prepared(statement) as sql:
+            return self._connection.execute(sql).fetchall()
+
+    def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]:
+        with self._prepared(statement) as sql:
+            reader = self._connection.execute(sql).to_arrow_reader(_BATCH_ROWS)
+            empty = True
+            for batch in reader:
+                empty = False
+                yield batch
+            if empty:
+                import pyarrow as pa
+
+                yield pa.RecordBatch.from_pylist([], reader.schema)
+
+    def evaluate(self, statement: Statement) -> int:
+        with self._prepared(statement) as sql:
+            return self._count(f"SELECT count(*), bit_xor(hash(*COLUMNS(*))) FROM ({sql})")
+
+    def store(self, statement: Statement, schema: Schema, path: Path) -> Stored:
+        storable = replace(statement, tree=relations.storable(statement.tree, schema))
+        return Stored(path, schema, self._copy(storable, FileTarget(path, "parquet")))
+
+    def export(self, statement: Statement, target: FileTarget) -> int:
+        exportable = writing.exportable(statement.tree, self.describe(statement), target)
+        return self._copy(replace(statement, tree=exportable), target)
+
+    def progress(self) -> float | None:
+        with suppress(duckdb.Error):
+            if (percent := self._connection.query_progress()) >= 0:
+                return min(percent / 100, 1.0)
+        return None
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        with suppress(duckdb.Error):
+            self._connection.interrupt()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _copy(self, statement: Statement, target: FileTarget) -> int:
+        with self._prepared(statement) as sql:
+            return self._count(writing.copy(sql, target))
+
+    def _count(self, sql: str) -> int:
+        return int(self._connection.execute(sql).fetchall()[0][0])
+
+    @contextmanager
+    def _prepared(self, statement: Statement) -> Iterator[str]:
+        """The statement's SQL, with its tables in place for as long as it runs."""
+        if self._cancelled:
+            raise NodeError("cancelled")
+        registered: list[str] = []
+
+        def register(rows: object) -> str:
+            registered.append(f"__chainwf_arrow_{len(registered)}")
+            self._connection.register(registered[-1], rows)
+            return registered[-1]
+
+        try:
+            if statement.timezone != self._timezone:
+                self._connection.execute(f"SET TimeZone = {to_sql(trees.literal(statement.timezone))}")
+                self._timezone = statement.timezone
+            sql = to_sql(statement.tree)
+            tables = ", ".join(
+                f"{to_sql(trees.name(name))} AS NOT MATERIALIZED ({relations.sql(relation, register)})"
+                for name, relation in statement.tables.items()
+            )
+            yield _with(tables, sql, statement.tree)
+        except (duckdb.Error, OSError) as error:  # An Arrow reader raises the engine's errors as OSError.
+            raise translated(error) from None
+        finally:
+            for name in registered:
+                with suppress(duckdb.Error):
+                    self._connection.unregister(name)
+
+
+def _with(tables: str, sql: str, tree: exp.Query) -> str:
+    if not tables:
+        return sql
+    return f"WITH {tables} SELECT * FROM ({sql})" if tree.args.get("with_") else f"WITH {tables} {sql}"

@@ -1,0 +1,38 @@
+"""DuckDB's errors in our words, without the generated SQL that they quote."""
+
+import re
+
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import NoSuchColumn
+
+_MISSING_COLUMN = re.compile(
+    r'Referenced column "?(.*?)"? (?:was )?not found|does not have a column named "(.*?)"$', re.MULTILINE
+)
+_HINTS = {
+    "Out of Memory": "allow more with --memory: some operations cannot spill to disk",
+    "Could not convert string": "try_cast(...) gives NULL for such values; a 'where' before this node drops them",
+    "Type INT128 with value": "a sum of whole numbers is a BIGINT; for more, sum(CAST(x AS DECIMAL(38, 0)))",
+    "Division by zero": "divide by nullif(x, 0) to get NULL",
+    "WHERE clause cannot contain aggregates": "compute it in a 'group_by' first",
+    "WHERE clause cannot contain window": "compute it in a 'derive' first",
+}
+
+
+def translated(error: Exception) -> NodeError:
+    text = re.split(r"\n+LINE \d+:", str(error))[0]
+    if missing := _MISSING_COLUMN.search(text):
+        return NoSuchColumn((missing[1] or missing[2]).replace('""', '"'))
+    first, _, rest = text.partition("\n")
+    hint = next((hint for cause, hint in _HINTS.items() if cause in first), None)
+    message = re.sub(r"^(?:[A-Z][A-Za-z ]* Error: )+", "", first)
+    if unknown := re.match(r"(?:\w+ )?Function with name (.*) does not exist", message):
+        close = re.search(r'Did you mean "(?:\w+\.)?(.*?)"', rest)
+        return NodeError(f"no function '{unknown[1]}'", close and f"did you mean '{close[1]}'?")
+    if mismatch := re.match(r"No function matches the given name and argument types '(.*)'", message):
+        forms = [line.strip() for line in rest.splitlines()[1:5] if line.strip()]
+        call = mismatch[1].replace("STRING_LITERAL", "VARCHAR").replace("_LITERAL", "")
+        return NodeError(f"there is no {call}", "\n".join(["cast a value to fit one of:", *forms]))
+    if "Out of Memory" in first:
+        message = f"out of memory: {message}"
+    message = message.replace("STRING_LITERAL", "VARCHAR").replace("_LITERAL", "")
+    return NodeError(message[:500], hint)

@@ -1,0 +1,120 @@
+"""How DuckDB reads each kind of relation."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from chainwf.dialect import trees
+from chainwf.dialect.syntax import to_sql
+from chainwf.plan.protocols import ParquetFiles, Stored
+from chainwf.plan.schema import TEXT, UNTYPED, Schema
+
+if TYPE_CHECKING:
+    from chainwf.plan.protocols import Feed, Relation
+
+# Parquet would round these, or has no place for them. Their text is exact.
+_STORED_AS_TEXT = re.compile(r"\b(INTERVAL|U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|TIME_NS)\b")
+
+
+def sql(relation: Relation, register: Callable[[object], str]) -> str:
+    """A query for the relation. `register` gives a name to an object with Arrow's stream interface."""
+    if isinstance(relation, Schema):
+        return _no_rows(relation)
+    if isinstance(relation, Stored):
+        files = to_sql(_paths([relation.path]))
+        items = _typed(relation.schema, relation.schema.names)
+        return f"SELECT {items} FROM read_parquet({files}, hive_partitioning = false)"
+    if isinstance(relation, ParquetFiles):
+        return to_sql(_parquet(relation))
+    if hasattr(relation, "arrow_schema"):
+        items = _typed(relation.schema, relation.arrow_schema.names)
+        return f"SELECT {items} FROM {register(_Stream(relation))}"
+    return f"SELECT * FROM {register(_Table(relation))}"
+
+
+def storable(tree: exp.Query, schema: Schema) -> exp.Query:
+    """The query, with the columns that Parquet would alter as text. Reading casts them back."""
+    as_text = [
+        trees.named(trees.cast(trees.column(c.name), TEXT), c.name)
+        for c in schema
+        if _STORED_AS_TEXT.search(c.type)
+    ]
+    return (
+        trees.select("SELECT $star FROM $rows", star=exp.Star(replace=as_text), rows=tree)
+        if as_text
+        else tree
+    )
+
+
+@lru_cache(maxsize=256)
+def _no_rows(schema: Schema) -> str:
+    return f"SELECT {_typed(schema, [])} WHERE false"
+
+
+def _typed(schema: Schema, present: list[str]) -> str:
+    values = {c.name: _quoted(c.name) for c in schema if c.name in present and c.type != UNTYPED}
+    return ", ".join(f"CAST({values.get(c.name, 'NULL')} AS {c.type}) AS {_quoted(c.name)}" for c in schema)
+
+
+def _quoted(name: str) -> str:
+    """Quoting by hand: a tree for each column of each node would double the time of `check`."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _paths(paths: Iterable[Path]) -> exp.Expr:
+    return trees.array(trees.literal(glob.escape(str(path))) for path in paths)
+
+
+def _parquet(files: ParquetFiles) -> exp.Select:
+    options: dict[str, exp.Expr] = {
+        "union_by_name": trees.literal(len(files.paths) > 1),
+        "hive_partitioning": trees.literal(bool(files.partitions)),
+    }
+    if files.partitions:
+        types = [
+            exp.PropertyEQ(this=trees.literal(c.name), expression=trees.literal(c.type))
+            for c in files.partitions
+        ]
+        options["hive_types"] = exp.Struct(expressions=types)
+        options["hive_types_autocast"] = exp.false()
+    named = [exp.EQ(this=exp.Var(this=name), expression=value) for name, value in options.items()]
+    items = trees.columns(files.columns) if files.columns else [exp.Star()]
+    template = "SELECT $items FROM read_parquet($files, $options)"
+    return trees.select(template, items=items, files=_paths(files.paths), options=named)
+
+
+class _Table:
+    """Hides a table's class from DuckDB, which would import pyarrow.dataset to filter it."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+
+    def __arrow_c_schema__(self) -> object:
+        return self._table.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.__arrow_c_stream__()
+
+
+class _Stream:
+    """Opens a feed anew for each scan, since a statement may read one table twice."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+
+    def __arrow_c_schema__(self) -> object:
+        return self._feed.arrow_schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        import pyarrow as pa
+
+        return pa.RecordBatchReader.from_batches(
+            self._feed.arrow_schema, self._feed.open()
+        ).__arrow_c_stream__()

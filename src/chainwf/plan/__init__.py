@@ -1,0 +1,1 @@
+"""Steps, shapes and schemas, and the protocols that engines and connectors implement."""

@@ -1,0 +1,198 @@
+"""What the runtime asks of engines, sources and sinks, and what passes between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from sqlglot import exp
+
+from chainwf.errors import NodeError
+from chainwf.plan.schema import Schema
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class ParquetFiles:
+    """Files for the engine to read itself. `partitions` types the `name=value` folders above them."""
+
+    paths: tuple[Path, ...]
+    partitions: Schema = field(default_factory=Schema)
+    columns: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A stage's result, where and how the engine put it."""
+
+    path: Path
+    schema: Schema
+    rows: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What became of a source's rows."""
+
+    read: int = 0
+    rejected: int = 0
+    skipped: int = 0
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(self.read + other.read, self.rejected + other.rejected, self.skipped + other.skipped)
+
+
+class Feed(Protocol):
+    """Rows that a source decodes for one statement. An engine may open it any number of times."""
+
+    schema: Schema
+    arrow_schema: pa.Schema
+    """The columns that were asked for. The engine fills the others with NULL."""
+
+    def open(self) -> Iterator[pa.RecordBatch]: ...
+
+    def progress(self) -> float:
+        """The share read so far."""
+
+    def finish(self) -> Tally:
+        """Read whatever the engine did not need, so that every row is checked and counted.
+
+        Raises what went wrong in any reading, or `Widened`.
+        """
+
+    def cancel(self) -> None:
+        """Stop reading, from any thread."""
+
+
+class Widened(Exception):
+    """A source met values that its provisional types cannot hold, and has changed its schema."""
+
+
+if TYPE_CHECKING:
+    Relation = ParquetFiles | Stored | Schema | Feed | pa.Table
+    """What a table name can stand for. A schema stands for no rows."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One query, what its table names stand for, and the zone in which it cuts instants."""
+
+    tree: exp.Query
+    tables: Mapping[str, Relation]
+    timezone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class FileTarget:
+    """A new file for the engine to write, or a new folder if `partition_by` is not empty."""
+
+    path: Path
+    format: Literal["csv", "jsonl", "json", "parquet"]
+    compression: Literal["gzip", "zstd"] | None = None
+    delimiter: str = ","
+    header: bool = True
+    partition_by: tuple[str, ...] = ()
+
+    @property
+    def extension(self) -> str:
+        """For the files in a folder. Parquet compresses within the file."""
+        if self.format == "parquet":
+            return self.format
+        name = "tsv" if self.format == "csv" and self.delimiter == "\t" else self.format
+        return name + {"gzip": ".gz", "zstd": ".zst", None: ""}[self.compression]
+
+
+class NoSuchColumn(NodeError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"no column '{name}'")
+        self.name = name
+
+
+class Calculator(Protocol):
+    """Small, local SQL, for planning and decoding. It is DuckDB whichever engine runs the stages."""
+
+    def describe(self, statement: Statement) -> Schema:
+        """The statement's columns, without running it."""
+
+    def fetch(self, statement: Statement) -> pa.Table: ...
+
+    def values(self, statement: Statement) -> list[tuple[object, ...]]: ...
+
+
+class Session(Calculator, Protocol):
+    """One stage's use of an engine. The engine's faults are raised as NodeError."""
+
+    def store(self, statement: Statement, schema: Schema, path: Path) -> Stored:
+        """Keep the result so that reading it back changes no type and no value."""
+
+    def export(self, statement: Statement, target: FileTarget) -> int:
+        """Write files, and give the number of rows."""
+
+    def evaluate(self, statement: Statement) -> int:
+        """Compute every value, keep none, and give the number of rows."""
+
+    def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]: ...
+
+    def progress(self) -> float | None:
+        """The share of the running statement that is done, from any thread."""
+
+    def cancel(self) -> None:
+        """Stop the running statement, and refuse later ones, from any thread."""
+
+
+class Engine(Protocol):
+    longest_chain: int
+    """The most queries that one statement may nest."""
+
+    def session(self) -> AbstractContextManager[Session]: ...
+
+    def close(self) -> None: ...
+
+
+class Source(Protocol):
+    scan_cost: float
+    """The cost of reading a row, where a row of Parquet costs 1."""
+
+    def schema(self) -> Schema:
+        """The columns, provisional if they were inferred from a sample."""
+
+    def fingerprint(self) -> str | None:
+        """Changes whenever the rows may have. None if that cannot be known."""
+
+    def scan(self, columns: frozenset[str] | None) -> Relation:
+        """The rows, with at least these columns (folded names; None for all)."""
+
+    def sample(self) -> Relation:
+        """Rows that are cheap to get the first few thousand of, for estimates."""
+        return self.scan(None)
+
+    def settle(self) -> bool:
+        """Read everything, if a sample may have missed a column or a type. True if the schema changed."""
+        return False
+
+    def remarks(self) -> list[NodeError]:
+        """What the user should know about how the data is read."""
+        return []
+
+
+class Sink(Protocol):
+    def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
+        """Write the rows where nobody sees them yet, and give their number."""
+
+    def commit(self, token: str) -> None:
+        """Make the prepared rows visible, all at once. Repeating a token does nothing."""
+
+    def abort(self) -> None:
+        """Discard whatever is prepared and not committed."""
+
+    def fingerprint(self) -> str | None:
+        """Changes whenever what the target holds may have. None if that cannot be known."""
+
+
+BatchFunction = Callable[["pa.RecordBatch"], "pa.Table"]
+Rows = list[tuple[object, ...]]

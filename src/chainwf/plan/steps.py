@@ -1,0 +1,88 @@
+"""What a component can say that it does. Each port of a node has one step."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlglot import exp
+
+from chainwf.plan.protocols import BatchFunction, Rows, Sink, Source
+from chainwf.plan.schema import Schema
+from chainwf.plan.table import Table
+
+
+@dataclass(frozen=True)
+class Scan:
+    source: Source
+
+
+@dataclass(frozen=True)
+class Query:
+    """A SELECT over inputs. With `one_to_one`, its joins keep each row of the first table once."""
+
+    tree: exp.Query
+    one_to_one: bool = False
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Hands a table on, or just succeeds. With `when`, only if the node's probe gave that outcome."""
+
+    table: Table | None = None
+    when: str | None = None
+
+
+@dataclass(frozen=True)
+class Deliver:
+    table: Table
+    sink: Sink
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a probe found: a `value` for planning or for a `Pass`, and a `note` for the user."""
+
+    value: object = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A query with a small result, which `judge` must accept before the node's ports open."""
+
+    tree: exp.Query
+    judge: Callable[[Rows], Outcome]
+
+
+@dataclass(frozen=True)
+class BatchMap:
+    """A function of each batch. `load` gives it, so that planning runs none of a user's code.
+
+    `expected` is its schema, if that can be told before it runs; `types` casts some of its columns.
+    """
+
+    table: Table
+    load: Callable[[], BatchFunction]
+    types: Schema
+    expected: Schema | None
+    fingerprint: str | None
+
+
+Step = Scan | Query | Pass | Deliver | Probe | BatchMap
+Steps = Mapping[str, Step]
+"""By port. The public ports wait for the node's internal ('#name') probes and deliveries."""
+
+
+@dataclass(frozen=True)
+class Expand:
+    """Another workflow, once for each set of arguments. The result is the union of its `output`.
+
+    Until `calls` is known it is None: `probe` finds it, and `names` are the parameters that it will give.
+    """
+
+    workflow: Path
+    output: str | None
+    calls: Sequence[Mapping[str, object]] | None
+    names: Sequence[str] = ()
+    probe: Probe | None = None
+    input: Table | None = None

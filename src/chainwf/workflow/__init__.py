@@ -1,0 +1,1 @@
+"""The workflow document: its YAML, its top-level keys and its graph."""

@@ -1,0 +1,103 @@
+"""A workflow file: its exact text, and what that text says."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from chainwf.errors import NodeError, Problem, SettingPath, WorkflowError, suggest
+from chainwf.workflow.header import Header
+from chainwf.workflow.reader import MAX_BYTES, read_tree
+from chainwf.workflow.settings import validate
+from chainwf.workflow.tree import Map, line_of
+
+_TOO_LARGE = f"the file is larger than the limit of {MAX_BYTES:,} bytes"
+_TOO_LARGE_HINT = "keep data in a file of its own, and split a large workflow with 'call'"
+
+
+@dataclass(frozen=True)
+class Workflow:
+    """A workflow document. Relative paths in it start at `folder`."""
+
+    text: str
+    folder: Path = Path()
+    file: str = "<workflow>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the document, byte for byte as it was read or built."""
+        Path(path).write_bytes(self.text.encode())
+
+    @cached_property
+    def _contents(self) -> "Contents":
+        return _parse(self)
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What could be read of a document. `faulty` names the parameters whose declaration could not."""
+
+    file: str
+    folder: Path
+    tree: Any
+    header: Header | None
+    problems: tuple[Problem, ...] = ()
+    faulty: frozenset[str] = frozenset()
+
+    def problem(self, error: NodeError, *within: str, node: str | None = None) -> Problem:
+        line = line_of(self.tree, (*within, *error.setting))
+        return Problem(message=error.message, hint=error.hint, file=self.file, line=line, node=node)
+
+
+def contents(workflow: Workflow) -> Contents:
+    return workflow._contents
+
+
+def load(path: str | os.PathLike[str]) -> Workflow:
+    """Open a workflow file. `check` and `run` report what is wrong inside it."""
+    file = Path(path)
+    hint = None
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+        if len(data) <= MAX_BYTES:
+            return Workflow(data.decode(), file.absolute().parent, str(file))
+        message, hint = _TOO_LARGE, _TOO_LARGE_HINT
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        message, hint = f"line {line} is not UTF-8 text", "save the file as UTF-8"
+    except OSError as error:
+        message = f"cannot open the workflow: {error.strerror}"
+        folder = file if file.is_dir() else file.parent
+        hint = suggest(str(file), map(str, folder.glob("*.y*ml")), "workflows there")
+    raise WorkflowError([Problem(message=message, hint=hint, file=str(file))])
+
+
+def _parse(workflow: Workflow) -> Contents:
+    if len(workflow.text) > MAX_BYTES:
+        tree, found = None, [Problem(message=_TOO_LARGE, hint=_TOO_LARGE_HINT)]
+    else:
+        tree, found = read_tree(workflow.text)
+    if tree is not None and not isinstance(tree, Map):
+        tree, found = None, [Problem(message="a workflow is a mapping with the key 'nodes'", line=1)]
+    parsed = Contents(workflow.file, workflow.folder.absolute(), tree, None)
+    problems = [replace(problem, file=workflow.file) for problem in found]
+    if tree is None:
+        return replace(parsed, problems=tuple(problems))
+    header = validate(Header, tree)
+    faulty: frozenset[str] = frozenset()
+    if isinstance(header, list):
+        problems += [parsed.problem(error) for error in header]
+        wrong = {error.setting[: 2 if error.setting[:1] == ("params",) else 1] for error in header}
+        faulty = frozenset(str(path[1]) for path in wrong if len(path) == 2)
+        header = [] if ("version",) in wrong else validate(Header, _without(tree, wrong))
+    usable = None if isinstance(header, list) else header
+    return replace(parsed, header=usable, problems=tuple(problems), faulty=faulty)
+
+
+def _without(tree: Map, wrong: set[SettingPath]) -> dict[str, Any]:
+    """The sound part of a faulty header, so that the nodes can still be checked."""
+    rest = {key: value for key, value in tree.items() if (key,) not in wrong}
+    if isinstance(rest.get("params"), Map):
+        rest["params"] = {key: value for key, value in rest["params"].items() if ("params", key) not in wrong}
+    return rest

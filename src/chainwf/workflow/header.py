@@ -1,0 +1,108 @@
+"""The top-level keys of a workflow file."""
+
+import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from chainwf.workflow.settings import Duration, Many, Settings, Size, TimeZone
+from chainwf.workflow.tree import Scalar
+
+FORMAT_VERSION = 1
+
+ParameterType = Literal["text", "integer", "number", "boolean", "date", "timestamp", "path"]
+
+_TYPES: dict[type, ParameterType] = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    datetime.date: "date",
+    datetime.datetime: "timestamp",
+}
+
+
+class Parameter(Settings):
+    """A value that a run can be given. With neither `default` nor `expression`, it must be."""
+
+    type: ParameterType = Field("text", description="By default, the type of `default`.")
+    default: str | None = Field(None, description="The value when a run gives none.")
+    expression: str | None = Field(None, description="SQL that computes it; it may use other parameters.")
+    description: str = Field("", description="What it is for.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typed_by_default(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            raise ValueError("a parameter holds one value, not a list")
+        given = {"default": given} if isinstance(given, Scalar) else given
+        if isinstance(given, dict) and "type" not in given:
+            if "expression" in given:
+                raise ValueError("a parameter with an expression needs a type")
+            if isinstance(default := given.get("default"), Scalar):
+                return {**given, "type": _TYPES.get(type(default.value), "text")}
+        return given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.default is not None and self.expression is not None:
+            raise ValueError("give a default or an expression, not both")
+        return self
+
+
+class RunDefaults(Settings):
+    """How to run, unless the command line says otherwise."""
+
+    engine: Literal["duckdb"] = Field("duckdb", description="The engine.")
+    memory: Size | None = Field(None, description="The engine spills to disk above this, such as `2GB`.")
+
+
+class Predecessors(Settings):
+    """Other workflows, whose end starts this one."""
+
+    workflows: Many[str] = Field(min_length=1, description="Their names.")
+    state: Literal["succeeded", "failed"] = Field("succeeded", description="How they must end.")
+
+
+class Trigger(Settings):
+    """When a scheduler starts the workflow. `chainwf run` ignores it."""
+
+    cron: str | None = Field(None, description="A cron expression, in the workflow's time zone.")
+    every: Duration | None = Field(None, description="An interval.")
+    after: Predecessors | None = Field(None, description="When other workflows end.")
+    files: str | None = Field(None, description="When files that match this glob arrive.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError("a trigger is one of cron, every, after and files")
+        return self
+
+
+class Dashboard(Settings):
+    """How a dashboard shows the workflow's results. `chainwf run` ignores it."""
+
+    filters: Many[str] = Field((), description="The parameters that a viewer can set.")
+    refresh: Duration | None = Field(None, description="How often it reloads.")
+
+
+def _known_version(given: object) -> int:
+    if given != str(FORMAT_VERSION):
+        raise ValueError(f"this chainwf reads version {FORMAT_VERSION}, not {given}; a newer one may")
+    return FORMAT_VERSION
+
+
+class Header(Settings):
+    """A chainwf workflow."""
+
+    version: Annotated[Literal[1], BeforeValidator(_known_version)] = Field(
+        1, description="The version of the file format."
+    )
+    name: str | None = Field(None, description="By default, the file's name.")
+    description: str = Field("", description="What the workflow does.")
+    timezone: TimeZone = Field("UTC", description="Instants are shown, and cut into days, in this zone.")
+    params: dict[str, Parameter] = Field({}, description="Parameters, by name.")
+    triggers: tuple[Trigger, ...] = Field((), description="When a scheduler starts the workflow.")
+    run: RunDefaults | None = Field(None, description="Defaults for a run.")
+    dashboard: Dashboard | None = Field(None, description="Settings of the workflow's dashboard.")
+    nodes: dict[str, Any] = Field(min_length=1, description="The nodes, by name, in any order.")
+    layout: dict[str, Any] = Field({}, description="Where an editor draws each node.")

@@ -1,0 +1,57 @@
+"""Data analysis workflows that are checked first, then chained into few queries.
+
+Only the names in `__all__` are public. Each is imported when first used, to keep start-up short.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from chainwf.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from chainwf.api import Result, check, run
+    from chainwf.components.declaration import Transform
+    from chainwf.components.fields import Expression
+    from chainwf.errors import ChainwfError, NodeError, Problem, RunError, WorkflowError
+    from chainwf.plan.table import Table
+    from chainwf.workflow.builder import Builder
+    from chainwf.workflow.document import Workflow, load
+
+__all__ = [
+    "Builder",
+    "ChainwfError",
+    "Expression",
+    "NodeError",
+    "Problem",
+    "Result",
+    "RunError",
+    "Table",
+    "Transform",
+    "Workflow",
+    "WorkflowError",
+    "__version__",
+    "check",
+    "load",
+    "run",
+]
+
+_HOMES = (
+    "errors",
+    "workflow.document",
+    "workflow.builder",
+    "plan.table",
+    "components.fields",
+    "components.declaration",
+    "api",
+)
+
+
+def __getattr__(name: str) -> object:
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"chainwf.{home}"), name, None):
+            return found
+    raise AttributeError(f"module 'chainwf' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -52,8 +52,11 @@ class RunError(ChainwfError):
 class NodeError(Exception):
     """Raised by a component or a connector. chainwf adds the file, the line and the node."""
 
-    def __init__(self, message: str, hint: str | None = None, *, setting: str | SettingPath = ()) -> None:
+    def __init__(
+        self, message: str, hint: str | None = None, *, setting: str | SettingPath = (), line: int | None = None
+    ) -> None:
         super().__init__(message)
+        self.line = line
         self.message = message
         self.hint = hint
         self.setting = (setting,) if isinstance(setting, str) else setting

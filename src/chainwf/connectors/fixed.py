@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from chainwf.plan.protocols import Source
+from chainwf.dialect import trees
+from chainwf.errors import NodeError, invalid
+from chainwf.plan.protocols import Calculator, Source, Statement
 from chainwf.plan.schema import Schema
 
 if TYPE_CHECKING:
@@ -28,3 +30,15 @@ class FixedRows(Source):
 
     def scan(self, columns: frozenset[str] | None) -> Schema | pa.Table:
         return self._schema if self._table is None else self._table
+
+
+def rows_in_memory(name: str, rows: object, calculator: Calculator) -> FixedRows:
+    """A source for anything with Arrow's stream interface."""
+    import pyarrow as pa
+
+    try:
+        table = pa.table(rows)
+        return FixedRows(calculator.describe(Statement(trees.select("SELECT * FROM t"), {"t": table})), table)
+    except (TypeError, ValueError, pa.ArrowException, NodeError) as error:
+        hint = "give an Arrow table, a pandas or Polars data frame, or a dict of columns"
+        raise invalid(f"the input '{name}' is no table: {error}", hint) from None

@@ -9,9 +9,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ORDER_SENSITIVE_AGGREGATES = _names(
-    "any_value arbitrary array_agg first group_concat last list listagg string_agg"
-)
+ORDER_SENSITIVE_AGGREGATES = _names("any_value arbitrary array_agg first group_concat last list listagg string_agg")
 ORDER_SENSITIVE_WINDOWS = _names("first_value lag last_value lead nth_value ntile row_number")
 AGGREGATES = ORDER_SENSITIVE_AGGREGATES | _names(
     """approx_count_distinct approx_quantile approx_top_k arg_max arg_max_null arg_max_nulls_last arg_min

@@ -18,6 +18,7 @@ MAX_SQL_DEPTH = 400
 
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
 _SECRET = "secret"
+_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
@@ -28,9 +29,7 @@ class _Verbatim(DuckDB):
 
     class Parser(DuckDBParser):
         FUNCTIONS: ClassVar[dict[str, Any]] = {"COLUMNS": DuckDBParser.FUNCTIONS["COLUMNS"]}
-        FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
-            name: DuckDBParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX
-        }
+        FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {name: DuckDBParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
 
     class Generator(DuckDBGenerator):
         def ignorenulls_sql(self, expression: exp.IgnoreNulls) -> str:
@@ -49,6 +48,11 @@ class _Verbatim(DuckDB):
 _DIALECT = _Verbatim()
 
 
+def folded(name: str) -> str:
+    """What SQL compares when it matches names: DuckDB ignores the case of ASCII letters alone."""
+    return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
+
+
 def parse(text: str) -> exp.Expr:
     """One statement or expression, trusted: for chainwf's own SQL."""
     (tree,) = _DIALECT.parse(text)
@@ -57,9 +61,7 @@ def parse(text: str) -> exp.Expr:
 
 
 def to_sql(tree: exp.Expr) -> str:
-    return _DIALECT.generate(
-        tree, comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False
-    )
+    return _DIALECT.generate(tree, comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False)
 
 
 def to_display(tree: exp.Expr) -> str:

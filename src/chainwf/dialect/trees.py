@@ -1,12 +1,13 @@
 """Build SQL trees. Names and values become nodes; nothing is ever spliced into SQL text."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 
 from sqlglot import exp
 
-from chainwf.dialect.syntax import parse
+from chainwf.dialect.functions import own_nodes
+from chainwf.dialect.syntax import folded, parse
 from chainwf.workflow.tree import Value
 
 _OPERATORS = (exp.Binary, exp.Unary, exp.Predicate, exp.AtTimeZone, exp.Bracket, exp.Interval)
@@ -60,8 +61,27 @@ def columns(names: Iterable[str], table: str | None = None) -> list[exp.Expr]:
     return [column(text, table) for text in names]
 
 
-def table(text: str) -> exp.Table:
-    return exp.Table(this=name(text))
+def table(text: str, alias: str | None = None) -> exp.Table:
+    return exp.Table(this=name(text), alias=exp.TableAlias(this=name(alias)) if alias and alias != text else None)
+
+
+def ordered(tree: exp.Expr, descending: bool = False, nulls_first: bool = False) -> exp.Expr:
+    return exp.Ordered(this=tree.copy(), desc=descending or None, nulls_first=nulls_first)
+
+
+def struct(fields: Mapping[str, exp.Expr]) -> exp.Expr:
+    return exp.Struct(
+        expressions=[exp.PropertyEQ(this=name(key), expression=value.copy()) for key, value in fields.items()]
+    )
+
+
+def mentioned(tree: exp.Expr) -> set[str]:
+    """Every name in the tree that may be a column's, with ASCII letters in lower case."""
+    return {folded(found.name) for found in tree.find_all(exp.Identifier)}
+
+
+def has_window(tree: exp.Expr) -> bool:
+    return not isinstance(tree, exp.Subquery) and any(isinstance(n, exp.Window) for n in own_nodes(tree))
 
 
 def named(tree: exp.Expr, alias: str) -> exp.Expr:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 from sqlglot import exp
 
@@ -47,6 +47,7 @@ class Tally:
         return Tally(self.read + other.read, self.rejected + other.rejected, self.skipped + other.skipped)
 
 
+@runtime_checkable
 class Feed(Protocol):
     """Rows that a source decodes for one statement. An engine may open it any number of times."""
 
@@ -87,12 +88,15 @@ class Statement:
     timezone: str = "UTC"
 
 
+FileFormat = Literal["csv", "jsonl", "json", "parquet", "text"]
+
+
 @dataclass(frozen=True)
 class FileTarget:
     """A new file for the engine to write, or a new folder if `partition_by` is not empty."""
 
     path: Path
-    format: Literal["csv", "jsonl", "json", "parquet"]
+    format: FileFormat
     compression: Literal["gzip", "zstd"] | None = None
     delimiter: str = ","
     header: bool = True
@@ -103,8 +107,12 @@ class FileTarget:
         """For the files in a folder. Parquet compresses within the file."""
         if self.format == "parquet":
             return self.format
-        name = "tsv" if self.format == "csv" and self.delimiter == "\t" else self.format
+        name = "tsv" if self.format == "csv" and self.delimiter == "\t" else self.format.replace("text", "txt")
         return name + {"gzip": ".gz", "zstd": ".zst", None: ""}[self.compression]
+
+
+class Foreseen(NodeError):
+    """A remark for `check` alone: a run finds out for itself."""
 
 
 class NoSuchColumn(NodeError):
@@ -138,6 +146,14 @@ class Session(Calculator, Protocol):
 
     def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]: ...
 
+    def map(
+        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path
+    ) -> Stored:
+        """Store what a function makes of each batch, with these columns cast.
+
+        If the rows are `ordered`, the result has the hidden column that keeps their order.
+        """
+
     def progress(self) -> float | None:
         """The share of the running statement that is done, from any thread."""
 
@@ -148,6 +164,7 @@ class Session(Calculator, Protocol):
 class Engine(Protocol):
     longest_chain: int
     """The most queries that one statement may nest."""
+    version: str
 
     def session(self) -> AbstractContextManager[Session]: ...
 
@@ -157,6 +174,8 @@ class Engine(Protocol):
 class Source(Protocol):
     scan_cost: float
     """The cost of reading a row, where a row of Parquet costs 1."""
+    checks_rows: bool = False
+    """Whether reading may find bad rows."""
 
     def schema(self) -> Schema:
         """The columns, provisional if they were inferred from a sample."""
@@ -194,5 +213,5 @@ class Sink(Protocol):
         """Changes whenever what the target holds may have. None if that cannot be known."""
 
 
-BatchFunction = Callable[["pa.RecordBatch"], "pa.Table"]
+BatchFunction = Callable[["pa.RecordBatch"], object]
 Rows = list[tuple[object, ...]]

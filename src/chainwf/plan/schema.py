@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from chainwf.dialect.syntax import folded as folded
+
 TEXT = "VARCHAR"
 INTEGER = "BIGINT"
 NUMBER = "DOUBLE"
@@ -19,12 +21,6 @@ TEXT_HINT = "in the 'read', list such a value under 'nulls', or give the column 
 
 _WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
 _FRACTIONAL = re.compile(r"FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
-_ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
-
-
-def folded(name: str) -> str:
-    """What SQL compares when it matches names: DuckDB ignores the case of ASCII letters alone."""
-    return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
 
 
 @dataclass(frozen=True)
@@ -96,6 +92,9 @@ def unused_name(wanted: str, taken: Iterable[str]) -> str:
     return name
 
 
-REJECTS = Schema.of(
-    Column(name, INTEGER if name == "line" else TEXT) for name in ("file", "line", "text", "reason")
-)
+REJECTS = Schema.of(Column(name, INTEGER if name == "line" else TEXT) for name in ("file", "line", "text", "reason"))
+NO_COLUMNS = Schema((Column("(no columns)", UNTYPED),))
+"""Stands for the columns of files that are not there: SQL has no table without any."""
+
+ORDER = "__chainwf_order"
+"""The hidden last column of sorted rows: a struct of their sort keys, `k0`, `k1`..."""

@@ -80,9 +80,7 @@ def names_its_columns(tree: exp.Query, known: set[str]) -> bool:
             return False
         if isinstance(node, exp.Star):
             holder = node.parent.parent if isinstance(node.parent, exp.Column) else node.parent
-            if not isinstance(holder, exp.Select) and (
-                not holder or functions.function_name(holder) != "count"
-            ):
+            if not isinstance(holder, exp.Select) and (not holder or functions.function_name(holder) != "count"):
                 return False
     return True
 

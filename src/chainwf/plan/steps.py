@@ -77,12 +77,12 @@ Steps = Mapping[str, Step]
 class Expand:
     """Another workflow, once for each set of arguments. The result is the union of its `output`.
 
-    Until `calls` is known it is None: `probe` finds it, and `names` are the parameters that it will give.
+    With a `probe`, the outcome is a list of rows, each a value for every name in `varying`.
     """
 
     workflow: Path
     output: str | None
-    calls: Sequence[Mapping[str, object]] | None
-    names: Sequence[str] = ()
+    arguments: Mapping[str, object]
+    varying: Sequence[str] = ()
     probe: Probe | None = None
     input: Table | None = None

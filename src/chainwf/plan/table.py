@@ -7,15 +7,36 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, SettingPath, suggest
-from chainwf.plan.schema import Column, Schema
+from chainwf.plan.schema import NO_COLUMNS, UNTYPED, Column, Schema, folded
+
+
+class UnknownColumn(NodeError):
+    def __init__(self, name: str, tables: "Sequence[Table]", setting: str | SettingPath = ()) -> None:
+        where = f" in {' or '.join(repr(table.label) for table in tables)}" if tables else ""
+        hint = suggest(name, [name for table in tables for name in table.names], "columns")
+        if any(table.schema.find(NO_COLUMNS.names[0]) for table in tables):
+            hint = "there is no file to take the columns from: list them in the 'read', under 'types'"
+        super().__init__(f"no column '{name}'{where}", hint, setting=setting)
+        self.name = name
+        self.tables = tables
 
 
 @dataclass(frozen=True)
 class Table:
-    """An input: its columns, and a name by which a query can read it."""
+    """An input: its columns, and a name by which a query can read it. It is `ordered` after a sort."""
 
     name: str
     schema: Schema
+    ordered: bool = False
+
+    @property
+    def alias(self) -> str:
+        """What qualifies its columns."""
+        return self.name.rpartition(".")[2]
+
+    @property
+    def label(self) -> str:
+        return self.name.partition(".#")[0]
 
     @property
     def names(self) -> list[str]:
@@ -23,14 +44,13 @@ class Table:
 
     @property
     def tree(self) -> exp.Table:
-        return trees.table(self.name)
+        return trees.table(self.name, self.alias)
 
     def column(self, name: str, setting: str | SettingPath = ()) -> Column:
         """The column of this name in any letter case, or an error that points at `setting`."""
         if found := self.schema.find(name):
             return found
-        hint = suggest(name, self.names, "columns")
-        raise NodeError(f"no column '{name}' in '{self.name}'", hint, setting=setting)
+        raise UnknownColumn(name, [self], setting)
 
     def columns(self, names: Iterable[str], setting: str) -> list[Column]:
         """The named columns. Every unknown or repeated name is reported."""
@@ -71,3 +91,21 @@ def star_with(values: Mapping[str, exp.Expr], schema: Schema) -> list[exp.Expr]:
 def raise_all(errors: Sequence[NodeError]) -> None:
     if errors:
         raise ExceptionGroup("invalid settings", errors)
+
+
+def require_distinct(names: Iterable[str], setting: str) -> None:
+    seen = set()
+    for name in names:
+        if folded(name) in seen:
+            raise NodeError(f"there would be two columns named '{name}'", setting=(setting, name))
+        seen.add(folded(name))
+
+
+def require_one_family(columns: Sequence[tuple[str, Column]], setting: str) -> None:
+    """Refuse to mix numbers with text and the like. Each column comes with its name for a message."""
+    typed = [(label, column) for label, column in columns if column.type != UNTYPED]
+    for label, column in typed[1:]:
+        if not column.mixes_with(first := typed[0][1]):
+            hint = column.why_text or first.why_text or "cast one of them first, in a 'derive'"
+            message = f"{typed[0][0]} holds {first.family}, but {label} holds {column.family}"
+            raise NodeError(message, hint, setting=setting)

@@ -45,7 +45,7 @@ class Contents:
     faulty: frozenset[str] = frozenset()
 
     def problem(self, error: NodeError, *within: str, node: str | None = None) -> Problem:
-        line = line_of(self.tree, (*within, *error.setting))
+        line = error.line or line_of(self.tree, (*within, *error.setting))
         return Problem(message=error.message, hint=error.hint, file=self.file, line=line, node=node)
 
 

@@ -41,9 +41,7 @@ class Settings(BaseModel):
         """A setting left empty, or an optional one set to null, is as good as absent."""
         if not isinstance(given, dict):
             return given
-        optional = {
-            field.alias or name for name, field in cls.model_fields.items() if not field.is_required()
-        }
+        optional = {field.alias or name for name, field in cls.model_fields.items() if not field.is_required()}
         return {
             name: value
             for name, value in given.items()
@@ -89,12 +87,8 @@ class Invalid(ValueError):
         self.hint = hint
 
 
-Duration = Annotated[
-    float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^{_DURATION}$"})
-]
-Size = Annotated[
-    int, BeforeValidator(byte_count), WithJsonSchema({"type": "string", "pattern": f"^{_SIZE}$"})
-]
+Duration = Annotated[float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^{_DURATION}$"})]
+Size = Annotated[int, BeforeValidator(byte_count), WithJsonSchema({"type": "string", "pattern": f"^{_SIZE}$"})]
 TimeZone = Annotated[str, BeforeValidator(_zone)]
 Many = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 """A list, of which a single item may be written alone."""
@@ -134,9 +128,7 @@ def _worded(model: type[BaseModel], detail: ErrorDetails) -> NodeError:
         cause = context["error"]
         message = f"{name}: {cause}" if name else str(cause)
         return NodeError(message, getattr(cause, "hint", None), setting=path)
-    written = (
-        excerpt(given) if isinstance(given, str) else "a list" if isinstance(given, list) else "a mapping"
-    )
+    written = excerpt(given) if isinstance(given, str) else "a list" if isinstance(given, list) else "a mapping"
     if kind == "literal_error":
         hint = suggest(given, re.findall(r"'(.*?)'", context["expected"])) if isinstance(given, str) else None
         return NodeError(f"{name} must be {context['expected']}, not {written}", hint, setting=path)

@@ -30,6 +30,9 @@ class Scalar(str):
     before: str | None = None
     after: str = ""
 
+    def __deepcopy__(self, memo: object) -> "Scalar":
+        return self
+
     @property
     def is_null(self) -> bool:
         return not self.style and self in _NULLS

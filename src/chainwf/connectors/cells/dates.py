@@ -23,7 +23,7 @@ _TH = "(?:st|nd|rd|th)?"
 YEAR_FIRST = rf"{_LONG_YEAR}[-/.]{_MONTH}[-/.]{_DAY}"
 DAY_FIRST = rf"{_DAY}[-/]{_MONTH}[-/]{_YEAR}"
 MONTH_FIRST = rf"{_MONTH}[-/]{_DAY}[-/]{_YEAR}"
-SHORT_YEAR_FIRST = rf"(?P<year>\d\d)-(?P<month>\d\d)-(?P<day>\d\d)"
+SHORT_YEAR_FIRST = r"(?P<year>\d\d)-(?P<month>\d\d)-(?P<day>\d\d)"
 SPELLINGS = {
     YEAR_FIRST: "%Y-%m-%d",
     DAY_FIRST: "%d/%m/%Y",
@@ -123,9 +123,7 @@ class Formatted(Form):
             moment = trees.expression("try_strptime(x, $format)", format=trees.literal(self.format))
             cells = only(cells, self._shape())
         value = trees.cast(moment, self.type, safely=True)
-        return _once_each(
-            cells, lambda distinct: work.compute("SELECT $value FROM cells", distinct, value=value)
-        )
+        return _once_each(cells, lambda distinct: work.compute("SELECT $value FROM cells", distinct, value=value))
 
     def _shape(self) -> str:
         """strptime alone would take 26 for the year 26, and 33116 for 33-11-6."""

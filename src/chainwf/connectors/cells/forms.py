@@ -26,9 +26,7 @@ class Cellwork:
 
     def compute(self, template: str, cells: pa.Array, /, **parts: exp.Expr) -> pa.Array:
         """The one column that a query computes from the column `x` of the table `cells`."""
-        statement = Statement(
-            trees.select(template, **parts), {"cells": pa.table({"x": cells})}, self.timezone
-        )
+        statement = Statement(trees.select(template, **parts), {"cells": pa.table({"x": cells})}, self.timezone)
         return self.calculator.fetch(statement).column(0).combine_chunks()
 
 

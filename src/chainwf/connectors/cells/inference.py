@@ -90,9 +90,7 @@ class Chooser:
                 return Number(declared.type, self._mark(), declared=True)
         elif column.family == "dates" or declared.type == TIME:
             format = self._conventions.date_format
-            given = (
-                [Formatted(declared.type, format)] if format and self._suits(format, declared.type) else []
-            )
+            given = [Formatted(declared.type, format)] if format and self._suits(format, declared.type) else []
             spellings = [dates.YEAR_FIRST] if declared.type == TIME else self._spellings()
             best = self._best([*given, *(Spelt(declared.type, s, declared=True) for s in spellings)])
             if isinstance(best[0], Spelt) and best[0].spelling != dates.YEAR_FIRST:
@@ -129,9 +127,7 @@ class Chooser:
             return Number(INTEGER)
         given, shown = self._conventions.mark, self._conventions.shown_marks
         fitting = [mark for mark in ([given] if given else _MARKS) if self._fits(Number(NUMBER, mark))]
-        if not fitting or (
-            not given and fitting == [","] and "." in shown and "," in self._conventions.usual_marks
-        ):
+        if not fitting or (not given and fitting == [","] and "." in shown and "," in self._conventions.usual_marks):
             return None  # Beside 2.5 in a comma-separated file, "1,2" is a list.
         if len(fitting) == 2 and not any_holds(self._values, "[.,]"):
             return Number(NUMBER)
@@ -201,9 +197,7 @@ def undecided(name: str, form: Undecided, example: str) -> NodeError:
     """What to tell the user about dates that can be read in several ways."""
     separator = next((mark for mark in "/.-" if mark in example), "/")
     year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", example) else "%y"
-    formats = [
-        re.sub("%[Yy]", year, re.sub("[-/.]", separator, dates.SPELLINGS[r.spelling])) for r in form.rivals
-    ]
+    formats = [re.sub("%[Yy]", year, re.sub("[-/.]", separator, dates.SPELLINGS[r.spelling])) for r in form.rivals]
     return NodeError(
         f"in the column '{name}', day and month cannot be told apart, as in {excerpt(example)}",
         "set  " + "  or  ".join(f"date_format: '{format}'" for format in formats),

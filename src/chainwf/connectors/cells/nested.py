@@ -33,17 +33,13 @@ class Nested(Form):
         if isinstance(merged, str):
             return Text()
         structure = json.dumps(merged)
-        tree = trees.select(
-            "SELECT from_json(NULL, $shape) AS x", shape=trees.literal(json.dumps(_typed(merged)))
-        )
+        tree = trees.select("SELECT from_json(NULL, $shape) AS x", shape=trees.literal(json.dumps(_typed(merged))))
         return cls(work.calculator.describe(Statement(tree, {})).columns[0].type, structure)
 
     def carefully(self, cells: pa.Array, work: Cellwork) -> pa.Array:
         known = json.loads(self.structure)
         shapes = _shapes(cells, work)
-        fitting = [
-            s for s in shapes.drop_null().unique().to_pylist() if _merge(known, json.loads(s)) == known
-        ]
+        fitting = [s for s in shapes.drop_null().unique().to_pylist() if _merge(known, json.loads(s)) == known]
         cells = pc.if_else(pc.is_in(shapes, pa.array(fitting, pa.string())), cells, None)
         shape = trees.literal(json.dumps(_typed(known)))
         return work.compute("SELECT from_json(x, $shape) FROM cells", cells, shape=shape)

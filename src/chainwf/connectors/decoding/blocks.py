@@ -39,9 +39,7 @@ class Typed:
 class Files:
     """A source's files and columns: what all its readings share."""
 
-    def __init__(
-        self, decoders: Sequence[tuple[DataFile, Decoder]], columns: Columns, options: ReadOptions
-    ) -> None:
+    def __init__(self, decoders: Sequence[tuple[DataFile, Decoder]], columns: Columns, options: ReadOptions) -> None:
         self.decoders = decoders
         self.columns = columns
         self.options = options
@@ -58,9 +56,7 @@ class Files:
                     found.setdefault(name, []).append((raw, self._guess(file, cells, name)))
             for file, _ in self.decoders:
                 for name, value in file.partitions:
-                    found.setdefault(folded(name), []).append(
-                        (pa.array([value], pa.string()), Guess.ANYTHING)
-                    )
+                    found.setdefault(folded(name), []).append((pa.array([value], pa.string()), Guess.ANYTHING))
             for name, pieces in found.items():
                 if (typing := self.columns.find(name)) and bool(typing.declared) == declared:
                     self._witness(name, pieces)
@@ -97,10 +93,7 @@ class Files:
         constants = dict(file.partitions)
         if self.options.file_column:
             constants[self.options.file_column] = file.label
-        raw = {
-            folded(name): pa.repeat(pa.scalar(value, pa.string()), cells.rows)
-            for name, value in constants.items()
-        }
+        raw = {folded(name): pa.repeat(pa.scalar(value, pa.string()), cells.rows) for name, value in constants.items()}
         for name, column in cells.columns.items():
             typing = self.columns.find(name)
             if typing and typing.declared and not pa.types.is_string(column.type):
@@ -134,9 +127,7 @@ class Files:
             rows, values = pc.indices_nonzero(unfit).to_pylist(), column.filter(unfit)
             result.unfit.append(Unfit(key, values, Guess.ANYTHING, cells.line(rows[0])))
             for row, value in zip(rows, values.to_pylist(), strict=True):
-                reason = (
-                    f"the column '{typing.name}' has {excerpt(value.strip())}, which is no {_kind(typing)}"
-                )
+                reason = f"the column '{typing.name}' has {excerpt(value.strip())}, which is no {_kind(typing)}"
                 result.bad.append(BadRow(cells.line(row), cells.text(row), reason, _hint(typing)))
             keep = pc.invert(unfit) if keep is None else pc.and_not(keep, unfit)
         return keep

@@ -46,9 +46,7 @@ class Typing:
 class Columns:
     """`version` counts the changes, so that a reader can tell that it has been overtaken."""
 
-    def __init__(
-        self, conventions: Conventions, nulls: tuple[str, ...], verbatim: bool, work: Cellwork
-    ) -> None:
+    def __init__(self, conventions: Conventions, nulls: tuple[str, ...], verbatim: bool, work: Cellwork) -> None:
         self.work = work
         self.version = 0
         self.remarks: list[NodeError] = []
@@ -101,9 +99,7 @@ class Columns:
             if not len(values) and guess != Guess.TEXT:
                 return
             witnesses = pa.concat_arrays([before.witnesses, values[:_MOST_WITNESSES] if place else values])
-            after = self._chosen(
-                replace(before, witnesses=witnesses.unique(), guess=max(before.guess, guess))
-            )
+            after = self._chosen(replace(before, witnesses=witnesses.unique(), guess=max(before.guess, guess)))
             if before.declared and place and not self._mends(after, before, values):
                 return
             if place and after.reading.form == Text() and before.reading.form not in (Text(), Blank()):
@@ -116,11 +112,11 @@ class Columns:
         """Note why each column that is mostly numbers or dates is text."""
         for typing in self.typings():
             if typing.reading.form == Text() and not typing.declared and typing.guess == Guess.ANYTHING:
-                chooser = Chooser(
-                    typing.name, typing.witnesses[:_MOST_WITNESSES], self._conventions, self.work
-                )
+                chooser = Chooser(typing.name, typing.witnesses[:_MOST_WITNESSES], self._conventions, self.work)
                 if odd := chooser.odd_one_out():
-                    why = f"the column '{typing.name}' is read as text, not {odd[0]}, because it holds {excerpt(odd[1])}"
+                    why = (
+                        f"the column '{typing.name}' is read as text, not {odd[0]}, because it holds {excerpt(odd[1])}"
+                    )
                     self._set(replace(typing, why_text=why))
 
     def conclude(self, names: Sequence[str]) -> None:
@@ -149,32 +145,20 @@ class Columns:
     def _chosen(self, typing: Typing) -> Typing:
         chooser = Chooser(typing.name, typing.witnesses, self._conventions, self.work)
         current = typing.reading.form
-        form = (
-            chooser.declared(typing.declared, current) if typing.declared else chooser.inferred(typing.guess)
-        )
+        form = chooser.declared(typing.declared, current) if typing.declared else chooser.inferred(typing.guess)
         return replace(typing, reading=replace(typing.reading, form=form))
 
     def _mends(self, after: Typing, before: Typing, values: pa.Array) -> bool:
         """Whether the new spelling reads one of these values, and all that the old one did."""
         if after.reading == before.reading:
             return False
-        old, new = (
-            typing.reading.read(after.witnesses, self.work)[0].is_valid() for typing in (before, after)
-        )
-        return new.filter(old).false_count == 0 and after.reading.read(values, self.work)[0].null_count < len(
-            values
-        )
+        old, new = (typing.reading.read(after.witnesses, self.work)[0].is_valid() for typing in (before, after))
+        return new.filter(old).false_count == 0 and after.reading.read(values, self.work)[0].null_count < len(values)
 
     def _final(self, typing: Typing, cells: pa.Array) -> Typing:
         tree = trees.select("SELECT * FROM cells")
-        type = (
-            self.work.calculator.describe(Statement(tree, {"cells": pa.table({"x": cells[:0]})}))
-            .columns[0]
-            .type
-        )
+        type = self.work.calculator.describe(Statement(tree, {"cells": pa.table({"x": cells[:0]})})).columns[0].type
         if typing.reading.form not in (Blank(), Final(type, cells.type)):
-            message = (
-                f"the column '{typing.name}' is {typing.reading.form.type} in one file and {type} in another"
-            )
+            message = f"the column '{typing.name}' is {typing.reading.form.type} in one file and {type} in another"
             raise NodeError(message, "give it one type under 'types'")
         return replace(typing, reading=replace(typing.reading, form=Final(type, cells.type)))

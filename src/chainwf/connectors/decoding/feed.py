@@ -135,9 +135,7 @@ class FileFeed:
             version = columns.version
             for unfit in typed.unfit:
                 columns.add(unfit.name)
-                columns.witness(
-                    unfit.name, unfit.cells, unfit.guess, f"{file.label}, line {start + unfit.line + 1}"
-                )
+                columns.witness(unfit.name, unfit.cells, unfit.guess, f"{file.label}, line {start + unfit.line + 1}")
             if version == columns.version == self._version:
                 break
             typed = self._files.typed(file, cells, self._wants)
@@ -186,6 +184,4 @@ class FileFeed:
 
 def bad_row_error(file: DataFile, start: int, bad: BadRow) -> NodeError:
     hints = [excerpt(bad.text, 160), bad.hint, "to set bad rows aside and go on, use  on_bad_rows: reject"]
-    return NodeError(
-        f"{file.label}, line {start + bad.line + 1}: {bad.reason}", "\n".join(filter(None, hints))
-    )
+    return NodeError(f"{file.label}, line {start + bad.line + 1}: {bad.reason}", "\n".join(filter(None, hints)))

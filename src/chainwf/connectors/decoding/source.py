@@ -13,7 +13,7 @@ from chainwf.connectors.decoding.feed import FileFeed, bad_row_error
 from chainwf.connectors.files.locate import DataFile, fingerprint
 from chainwf.connectors.files.options import ReadOptions
 from chainwf.errors import NodeError, listing, suggest
-from chainwf.plan.protocols import Calculator, Source, Widened
+from chainwf.plan.protocols import Calculator, Foreseen, Source, Widened
 from chainwf.plan.schema import REJECTS, Schema, folded
 
 _SAMPLED_FILES = 4
@@ -24,10 +24,9 @@ Opener = Callable[[DataFile, ReadOptions, Cellwork], Decoder]
 
 class DecodedSource(Source):
     scan_cost = 6.0
+    checks_rows = True
 
-    def __init__(
-        self, files: Sequence[DataFile], options: ReadOptions, opener: Opener, calculator: Calculator
-    ) -> None:
+    def __init__(self, files: Sequence[DataFile], options: ReadOptions, opener: Opener, calculator: Calculator) -> None:
         self._work = Cellwork(calculator, options.timezone)
         self._options = options
         self._remarks: list[NodeError] = []
@@ -92,13 +91,11 @@ class DecodedSource(Source):
             self._columns.conclude(self.schema().names)
         self._columns.explain_text()
         for file, cells, start in samples:
-            for bad in self._files.typed(file, cells, lambda name: False).bad[
-                : 0 if self._options.reject else 1
-            ]:
+            for bad in self._files.typed(file, cells, lambda name: False).bad[: 0 if self._options.reject else 1]:
                 error = bad_row_error(file, start, bad)
                 if bad.reason == NOT_UTF8:
                     raise error
-                self._remarks.append(NodeError(f"a run will stop at {error.message}", error.hint))
+                self._remarks.append(Foreseen(f"a run will stop at {error.message}", error.hint))
 
     def _first_rows(self, decoder: Decoder) -> tuple[Cells, int, bool]:
         """The first block that has rows, the number of lines before it, and whether it is the last."""
@@ -122,17 +119,13 @@ class DecodedSource(Source):
         for name in options.types:
             if folded(name) not in names and not open_ended:
                 hint = suggest(name, names.values(), "columns")
-                raise NodeError(
-                    f"no column '{name}' in {self.decoders[0][0].label}", hint, setting=("types", name)
-                )
+                raise NodeError(f"no column '{name}' in {self.decoders[0][0].label}", hint, setting=("types", name))
             names.setdefault(folded(name), name)
         if not names:
             file, cells = self.decoders[0][0], samples[0]
             if cells.bad:
                 raise bad_row_error(file, 0, cells.bad[0])
-            raise NodeError(
-                f"{file.label} is empty, so it has no columns", "list them under 'types'", setting="path"
-            )
+            raise NodeError(f"{file.label} is empty, so it has no columns", "list them under 'types'", setting="path")
         if options.file_column:
             if folded(options.file_column) in names:
                 raise NodeError(f"there is a column '{options.file_column}' already", setting="file_column")

@@ -95,9 +95,7 @@ def read_characters(file: DataFile, encoding: str) -> Iterator[tuple[str, float,
 
 def head(file: DataFile, encoding: str, skip: int = 0) -> Block:
     """The first block that has any lines."""
-    return next(
-        (block for block in read_blocks(file, encoding, skip=skip) if block.data), Block(b"", last=True)
-    )
+    return next((block for block in read_blocks(file, encoding, skip=skip) if block.data), Block(b"", last=True))
 
 
 def is_utf8(data: bytes) -> bool:
@@ -123,9 +121,7 @@ def split_lines(block: Block) -> tuple[pa.Array, list[BadRow]]:
         return pa.array([], pa.string()), []
     if b"\r" in data:
         data = (
-            data.replace(b"\r\n", b"\n")
-            if b"\n" in data[:-1]
-            else data.replace(b"\r\n", b"\r").replace(b"\r", b"\n")
+            data.replace(b"\r\n", b"\n") if b"\n" in data[:-1] else data.replace(b"\r\n", b"\r").replace(b"\r", b"\n")
         )
     data = data.removesuffix(b"\n")
     if is_utf8(data):

@@ -68,9 +68,7 @@ def _join_parquet(target: FileTarget, new: Path, joined: Path, label: str) -> No
             f.with_name(name) for f, name in zip(added.schema_arrow, old.schema_arrow.names, strict=True)
         )
         schema = pa.unify_schemas([old.schema_arrow.remove_metadata(), renamed], promote_options="permissive")
-        with pyarrow.parquet.ParquetWriter(
-            joined, schema, compression=target.compression or "snappy"
-        ) as writer:
+        with pyarrow.parquet.ParquetWriter(joined, schema, compression=target.compression or "snappy") as writer:
             for file in (old, added):
                 for batch in file.iter_batches(_CHUNK):
                     writer.write_batch(batch.rename_columns(schema.names).cast(schema))

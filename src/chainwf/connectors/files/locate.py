@@ -101,8 +101,10 @@ def label(path: Path, base: Path) -> str:
     return str(path.relative_to(base) if path.is_relative_to(base) else path)
 
 
-def one_format(files: Sequence[DataFile]) -> str:
+def format_of(files: Sequence[DataFile], path: Path) -> str:
     """The format that the files' extensions agree on."""
+    if not files:
+        return FORMATS.get(extension_of(path), "csv")
     examples = {FORMATS.get(extension_of(file.path)): file.label for file in files}
     if None in examples:
         hint = "set 'format'" + (", or narrow the path with a glob such as *.csv" if len(files) > 1 else "")
@@ -165,13 +167,9 @@ def _described(path: Path, root: Path, base: Path) -> DataFile:
 def _nothing(path: Path, base: Path, is_glob: bool) -> NothingThere:
     name = label(path, base)
     if is_glob or path.is_dir():
-        return NothingThere(
-            f"no file matches {name}" if is_glob else f"the folder {name} has no files", setting="path"
-        )
+        return NothingThere(f"no file matches {name}" if is_glob else f"the folder {name} has no files", setting="path")
     missing = next((part for part in reversed([path, *path.parents]) if not os.path.exists(part)), path)
-    neighbours = (
-        os.listdir(missing.parent) if os.access(missing.parent, os.R_OK) and missing.parent.is_dir() else []
-    )
+    neighbours = os.listdir(missing.parent) if os.access(missing.parent, os.R_OK) and missing.parent.is_dir() else []
     rest = path.relative_to(missing)
     hint = suggest(missing.name, neighbours)
     if hint and (close := re.fullmatch(r"did you mean '(.*)'\?", hint)):

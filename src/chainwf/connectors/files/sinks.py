@@ -59,9 +59,7 @@ class _Staging(Sink):
         try:
             yield
         except OSError as error:
-            raise NodeError(
-                f"cannot write {self._label}: {error.strerror or error}", setting="path"
-            ) from None
+            raise NodeError(f"cannot write {self._label}: {error.strerror or error}", setting="path") from None
 
 
 class FileSink(_Staging):
@@ -74,9 +72,7 @@ class FileSink(_Staging):
             if self._target.path.is_dir():
                 raise NodeError(f"{self._label} is a folder, and a file would replace it", setting="path")
             if self._target.path.exists() and not self._target.path.is_file():
-                raise NodeError(
-                    f"{self._label} is a pipe or a device", "to print rows, use --show", setting="path"
-                )
+                raise NodeError(f"{self._label} is a pipe or a device", "to print rows, use --show", setting="path")
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with self._reporting():
@@ -127,9 +123,9 @@ class FolderSink(_Staging):
                 kept, schema = self._carry_over(before, written)
                 tokens = (*(before.tokens if before else ()), token)[-_REMEMBERED_TOKENS:]
                 files = tuple(sorted(written + kept))
-                manifest.Manifest(
-                    self._target.extension, schema, self._target.partition_by, files, tokens
-                ).write(staged)
+                manifest.Manifest(self._target.extension, schema, self._target.partition_by, files, tokens).write(
+                    staged
+                )
                 atomic.flush(staged / manifest.NAME)
                 atomic.replace_folder(staged, path)
         self.abort()
@@ -146,12 +142,8 @@ class FolderSink(_Staging):
             message = f"the folder {self._label} was not made by chainwf, so it will not be replaced"
             raise NodeError(message, "write to a new folder, or remove this one yourself", setting="path")
         ours = {*found.files, manifest.NAME} if found else set()
-        if foreign := [
-            name for name in _files_in(path) if name not in ours and Path(name).name not in _DESKTOP_LITTER
-        ]:
-            message = (
-                f"the folder {self._label} holds files that chainwf did not write: {listing(foreign, 3)}"
-            )
+        if foreign := [name for name in _files_in(path) if name not in ours and Path(name).name not in _DESKTOP_LITTER]:
+            message = f"the folder {self._label} holds files that chainwf did not write: {listing(foreign, 3)}"
             raise NodeError(message, "move them out, or write to another folder", setting="path")
         return found
 
@@ -160,9 +152,7 @@ class FolderSink(_Staging):
             return [], self._schema
         replaced = {Path(name).parent for name in written} if self._mode == "replace_partitions" else set()
         kept = [
-            name
-            for name in set(before.files) & set(_files_in(self._target.path))
-            if Path(name).parent not in replaced
+            name for name in set(before.files) & set(_files_in(self._target.path)) if Path(name).parent not in replaced
         ]
         if not kept:
             return [], self._schema
@@ -179,9 +169,7 @@ class FolderSink(_Staging):
         """The schema of the old rows and the new together, if they belong in one folder."""
         layout = (self._target.extension, tuple(map(folded, self._target.partition_by)))
         if (before.format, tuple(map(folded, before.partition_by))) != layout:
-            how = (
-                f"partitioned by {listing(before.partition_by)}" if before.partition_by else "not partitioned"
-            )
+            how = f"partitioned by {listing(before.partition_by)}" if before.partition_by else "not partitioned"
             raise NodeError(f"cannot add to {self._label}: it is {before.format}, {how}", setting="mode")
         columns = {folded(column.name): column for column in before.schema}
         for new in self._schema:
@@ -193,9 +181,7 @@ class FolderSink(_Staging):
                 and UNTYPED not in (old.type, new.type)
                 and not (old.is_whole and new.is_whole)
             ):
-                message = (
-                    f"cannot add to {self._label}: its column '{old.name}' is {old.type}, not {new.type}"
-                )
+                message = f"cannot add to {self._label}: its column '{old.name}' is {old.type}, not {new.type}"
                 raise NodeError(message, "cast the column first", setting="mode")
             if old.type == UNTYPED or (is_key and new.type == "BIGINT"):
                 columns[folded(new.name)] = new
@@ -203,6 +189,4 @@ class FolderSink(_Staging):
 
 
 def _files_in(folder: Path) -> list[str]:
-    return [
-        str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()
-    ]
+    return [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]

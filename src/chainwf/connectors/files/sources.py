@@ -1,6 +1,7 @@
 """Open files as a source. Arrow is imported only for the formats that need it."""
 
 import importlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from chainwf.connectors.fixed import FixedRows
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.protocols import Calculator, ParquetFiles, Source, Statement
-from chainwf.plan.schema import REJECTS, UNTYPED, Schema, folded
+from chainwf.plan.schema import NO_COLUMNS, REJECTS, TEXT, UNTYPED, Column, Schema, folded
 
 if TYPE_CHECKING:
     from chainwf.connectors.decoding.source import DecodedSource
@@ -25,6 +26,20 @@ _DECODERS = {
     "json": "json_records.open_json",
     "parquet": "columnar.Columnar",
 }
+_TYPED = {"parquet"}
+_ONLY_FOR = {
+    "names": {"csv"},
+    "header": {"csv"},
+    "delimiter": {"csv"},
+    "quote": {"csv"},
+    "trim": {"csv"},
+    "pattern": {"text"},
+}
+_NOT_FOR = {"skip": _TYPED, "skip_footer": _TYPED, "encoding": _TYPED}
+
+
+def applies(setting: str, format: str) -> bool:
+    return format in _ONLY_FOR.get(setting, {format}) and format not in _NOT_FOR.get(setting, ())
 
 
 @dataclass(frozen=True)
@@ -34,13 +49,13 @@ class Opened:
 
 
 def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> Opened:
+    if not files:
+        return Opened(FixedRows(_without_files(options)), FixedRows(REJECTS))
     written = manifest.above(files[0].path, len(files[0].partitions))
     known = (
-        Schema.of(filter(None, (written.schema.find(name) for name, _ in files[0].partitions)))
-        if written
-        else Schema()
+        Schema.of(filter(None, (written.schema.find(name) for name, _ in files[0].partitions))) if written else Schema()
     )
-    for_engine = not options.types and not options.file_column and len(known) == len(files[0].partitions)
+    for_engine = not (options.types or options.nulls or options.file_column) and len(known) == len(files[0].partitions)
     if options.format == "parquet" and for_engine and len({len(file.partitions) for file in files}) == 1:
         order = written.schema.names if written else []
         return Opened(ParquetSource(files, known, order, calculator), FixedRows(REJECTS))
@@ -61,8 +76,14 @@ def open_decoded(files: Sequence[DataFile], options: ReadOptions, calculator: Ca
     return DecodedSource(files, options, opener, calculator)
 
 
-def no_rows(schema: Schema) -> Opened:
-    return Opened(FixedRows(schema), FixedRows(REJECTS))
+def _without_files(options: ReadOptions) -> Schema:
+    """The columns that the settings alone imply."""
+    fixed = {"line": TEXT} if options.format == "text" and not options.pattern else {}
+    named = [*options.names, *re.findall(r"\(\?P?<(\w+)>", options.pattern or "")]
+    types = fixed | dict.fromkeys(named, UNTYPED) | {name: given.type for name, given in options.types.items()}
+    if options.file_column:
+        types[options.file_column] = TEXT
+    return Schema.of({folded(name): Column(name, type) for name, type in types.items()}.values()) or NO_COLUMNS
 
 
 class ParquetSource(Source):
@@ -70,9 +91,7 @@ class ParquetSource(Source):
 
     scan_cost = 1.0
 
-    def __init__(
-        self, files: Sequence[DataFile], partitions: Schema, order: list[str], calculator: Calculator
-    ) -> None:
+    def __init__(self, files: Sequence[DataFile], partitions: Schema, order: list[str], calculator: Calculator) -> None:
         self._files = files
         paths = tuple(file.path for file in files)
         self._relation = ParquetFiles(paths, partitions)

@@ -55,8 +55,4 @@ class Columnar(Decoder):
 
 def _plain(column: pa.Array) -> pa.Array:
     column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-    return (
-        column.cast(pa.string())
-        if column.type in (pa.large_string(), pa.string_view(), pa.null())
-        else column
-    )
+    return column.cast(pa.string()) if column.type in (pa.large_string(), pa.string_view(), pa.null()) else column

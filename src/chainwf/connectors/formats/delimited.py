@@ -67,9 +67,7 @@ class Delimited(Decoder):
         self._refuse_undecoded(lines[:before_body], self._skip)
         for record in records[layout.titles : layout.titles + layout.header]:
             if record.fault:
-                raise NodeError(
-                    f"{file.label}, line {self._skip + record.line + 1}: {record.fault}", _QUOTE_HINT
-                )
+                raise NodeError(f"{file.label}, line {self._skip + record.line + 1}: {record.fault}", _QUOTE_HINT)
         self._titles, self._header_lines = self._skip + titles, before_body - titles
 
     def settings(self) -> dict[str, object]:
@@ -97,9 +95,7 @@ class Delimited(Decoder):
     def _refuse_undecoded(self, lines: Sequence[str], before: int) -> None:
         for number, line in enumerate(lines, before + 1):
             if _UNDECODED.search(line) or "\0" in line:
-                raise NodeError(
-                    f"{self._file.label}, line {number}: {NOT_UTF8}", ENCODING_HINT, setting="encoding"
-                )
+                raise NodeError(f"{self._file.label}, line {number}: {NOT_UTF8}", ENCODING_HINT, setting="encoding")
 
     def _detected_delimiter(self, lines: list[str]) -> str:
         """The one that gives most rows the same number of fields. A comma wins no tie: 1,5 has one."""
@@ -107,9 +103,7 @@ class Delimited(Decoder):
         for delimiter in _DELIMITERS:
             if any(delimiter in line for line in lines):
                 records = islice(self._records(lines, delimiter), _ROWS_FOR_LAYOUT)
-                rows = [
-                    [field.strip() for field in r.fields] for r in records if not r.fault and extent(r.fields)
-                ]
+                rows = [[field.strip() for field in r.fields] for r in records if not r.fault and extent(r.fields)]
                 widths = Counter(len(row) for row in rows if len(row) > 1)
                 if widths:
                     width, count = widths.most_common(1)[0]
@@ -155,9 +149,7 @@ class Delimited(Decoder):
         try:
             return Record(number, 1, next(self._reader(iter([re.sub(spaced, "", line)]), delimiter)))
         except csv.Error as error:
-            fault = (
-                "a quote is never closed" if "end of data" in str(error) else "text follows a closing quote"
-            )
+            fault = "a quote is never closed" if "end of data" in str(error) else "text follows a closing quote"
             return Record(number, 1, line.rstrip("\r\n").split(delimiter), fault)
 
     def _last_record_end(self, data: bytes, end: int) -> int:
@@ -231,10 +223,7 @@ class Delimited(Decoder):
         kept = None if unsure is None else pc.indices_nonzero(pc.invert(unsure))
         lines = cache(lambda: _lines(data))
         return Cells(
-            {
-                self.names[index]: cells if kept is None else cells.take(kept)
-                for index, cells in columns.items()
-            },
+            {self.names[index]: cells if kept is None else cells.take(kept) for index, cells in columns.items()},
             rows=len(table) if kept is None else len(kept),
             span=len(table),
             text=lambda row: lines()[row if kept is None else kept[row].as_py()].rstrip("\r\n"),
@@ -277,23 +266,15 @@ class Delimited(Decoder):
             fields = record.fields
             if not clean and _UNDECODED.search(source(record)):
                 bad.append(text.undecodable(record.line, source(record).encode(errors="surrogateescape")))
-            elif not "".join(fields[:named]).strip() and all(map(is_filler, fields[named:])):
-                skipped += record.span
-            elif (
-                header and fields[0].strip() == header[0] and tuple(map(str.strip, fields[:named])) == header
-            ):
+            elif (not "".join(fields[:named]).strip() and all(map(is_filler, fields[named:]))) or (header and fields[0].strip() == header[0] and tuple(map(str.strip, fields[:named])) == header):
                 skipped += record.span
             elif record.line >= len(lines) - notes:
                 hint = f"set  skip_footer: {notes}  to leave it out, or  skip_footer: 0  if it is data"
-                bad.append(
-                    BadRow(record.line, source(record), "this looks like a note under the table", hint)
-                )
+                bad.append(BadRow(record.line, source(record), "this looks like a note under the table", hint))
             elif record.fault:
                 bad.append(BadRow(record.line, source(record), record.fault, _QUOTE_HINT))
             elif len(fields) not in widths or (len(fields) > named and extent(fields) > named):
-                reason = (
-                    f"it has {counted(len(fields), 'field')}, but the table has {counted(named, 'column')}"
-                )
+                reason = f"it has {counted(len(fields), 'field')}, but the table has {counted(named, 'column')}"
                 left = len(lines) - record.line + (self._options.skip_footer or 0)
                 footer = block.last and left <= 10 and len(fields) < named
                 hint = f"if it is a note under the table, set  skip_footer: {left}" if footer else None
@@ -301,10 +282,7 @@ class Delimited(Decoder):
             else:
                 good.append(record)
         return Cells(
-            {
-                self.names[i]: pa.array([record.fields[i] or None for record in good], pa.string())
-                for i in indexes
-            },
+            {self.names[i]: pa.array([record.fields[i] or None for record in good], pa.string()) for i in indexes},
             rows=len(good),
             span=len(lines),
             text=lambda row: source(good[row]),

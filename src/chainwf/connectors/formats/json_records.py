@@ -46,9 +46,7 @@ class JsonLines(LineDecoder):
         names = [name for name in map(self._name, keys.flatten().unique().to_pylist()) if wanted(name)]
         if not names:
             return Parsed({}, good)
-        items = [
-            trees.named(trees.expression("v[$i]", i=trees.literal(i)), n) for i, n in enumerate(names, 1)
-        ]
+        items = [trees.named(trees.expression("v[$i]", i=trees.literal(i)), n) for i, n in enumerate(names, 1)]
         paths = trees.array(self._pointer(name) for name in names)
         template = "SELECT $items FROM (SELECT json_extract_string(line, $paths) AS v FROM lines)"
         objects = pc.if_else(good, lines, None) if good.false_count else lines
@@ -132,9 +130,7 @@ class _Splitter:
         decoder = json.JSONDecoder(parse_int=str, parse_float=str)
         position = line = counted_to = 0
         fault = None
-        while (found := _NOT_SPACE.search(document, position)) and (position := found.start()) < len(
-            document
-        ):
+        while (found := _NOT_SPACE.search(document, position)) and (position := found.start()) < len(document):
             line, counted_to = line + document.count("\n", counted_to, position), position
             mark = document[position]
             if not self._in_array and mark == "[":
@@ -150,10 +146,7 @@ class _Splitter:
                 try:
                     end = decoder.raw_decode(document, position)[1]
                 except (json.JSONDecodeError, RecursionError) as error:
-                    fault = (
-                        getattr(error, "msg", "nested too deeply").lower()
-                        + ", in the record that starts here"
-                    )
+                    fault = getattr(error, "msg", "nested too deeply").lower() + ", in the record that starts here"
                     break
                 if end == len(document) and not last:
                     break

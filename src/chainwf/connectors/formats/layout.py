@@ -52,9 +52,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions,
     start = filled[0] if options.skip is not None or headless else _after_titles(rows, filled)
     remarks = []
     if titles := [index for index in filled if index < start]:
-        message = (
-            f"{label}: skipped {counted(len(titles), 'title line')}; the header is on line {lines[start]}"
-        )
+        message = f"{label}: skipped {counted(len(titles), 'title line')}; the header is on line {lines[start]}"
         remarks.append(NodeError(message, f"to settle it, set  skip: {lines[start] - 1}"))
     first, below = rows[start], [rows[index] for index in filled if index > start]
     header = options.header
@@ -86,9 +84,7 @@ def notes_under(tail: Sequence[Row], width: int) -> int:
     firsts = [row[0] for row in tail[:end] if extent(row)][1:]
     set_apart = not extent(tail[end]) and all(extent(row) for row in tail[:end][-5:])
     longest = max((len(cell.split()) for cell in firsts), default=1)
-    wordy = len(notes[0].split()) > longest + 1 or (
-        ": " in notes[0] and not any(": " in cell for cell in firsts)
-    )
+    wordy = len(notes[0].split()) > longest + 1 or (": " in notes[0] and not any(": " in cell for cell in firsts))
     out_of_kind = bool(firsts) and all(map(_is_value, firsts)) and " " in notes[0] and not _is_value(notes[0])
     return len(tail) - end if not _is_value(notes[0]) and (set_apart or wordy or out_of_kind) else 0
 
@@ -131,9 +127,7 @@ def _after_titles(rows: Sequence[Row], filled: list[int]) -> int:
     for index, following in zip(filled[:_MOST_TITLE_ROWS], [*filled[1:], None], strict=False):
         row = rows[index]
         narrow = extent(row) * 2 <= width or (row[0].startswith("#") and len(row) != fields)
-        gap = next(
-            (i for i in range(index, min(index + 8, len(rows))) if extent(rows[i]) in (0, width)), None
-        )
+        gap = next((i for i in range(index, min(index + 8, len(rows))) if extent(rows[i]) in (0, width)), None)
         set_apart = extent(row) < width and gap is not None and not extent(rows[gap])
         labelled = extent(row) < width and (row[0].endswith(":") or not may_be_header(row))
         if following is None or not (narrow or set_apart or labelled):
@@ -150,11 +144,7 @@ def _doubts(first: Row, below: Sequence[Row], line: int, label: str) -> list[Nod
         words = sum(
             map(
                 _is_word,
-                (
-                    below[further - 1][i]
-                    for i in _value_columns(below[further:])
-                    if i < len(below[further - 1])
-                ),
+                (below[further - 1][i] for i in _value_columns(below[further:]) if i < len(below[further - 1])),
             )
         )
         if words > 1 or "" in first[1 : extent(below[0])] or not all(below[0][: extent(first)]):
@@ -167,9 +157,7 @@ def _doubts(first: Row, below: Sequence[Row], line: int, label: str) -> list[Nod
     if may_be_header(first) or not all(_is_value(first[index]) or not first[index] for index in columns):
         return []
     message = f"{label}: line {line} looks like data, not like a header: {excerpt(', '.join(first))}"
-    raise NodeError(
-        message, "set  header: 0  and 'names' if it is data, or else  header: 1", setting="header"
-    )
+    raise NodeError(message, "set  header: 0  and 'names' if it is data, or else  header: 1", setting="header")
 
 
 def _names(header: Sequence[Row], body: Sequence[Row], options: ReadOptions, label: str) -> tuple[str, ...]:

@@ -75,14 +75,10 @@ class LineDecoder(Decoder):
             skipped=good.false_count - len(bad),
         )
 
-    def query(
-        self, template: str, lines: pa.Array, /, **parts: exp.Expr | Sequence[exp.Expr]
-    ) -> dict[str, pa.Array]:
+    def query(self, template: str, lines: pa.Array, /, **parts: exp.Expr | Sequence[exp.Expr]) -> dict[str, pa.Array]:
         """The columns of a query over the column `line` of the table `lines`."""
         tree = trees.select(template, **parts)
-        table = self.work.calculator.fetch(
-            Statement(tree, {"lines": pa.table({"line": lines})}, self.work.timezone)
-        )
+        table = self.work.calculator.fetch(Statement(tree, {"lines": pa.table({"line": lines})}, self.work.timezone))
         return {name: table[name].combine_chunks() for name in table.column_names}
 
 
@@ -107,9 +103,7 @@ class Matched(LineDecoder):
     def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> Parsed:
         groups = pc.extract_regex(lines, self._pattern)
         cells = dict(zip(self.names, groups.flatten(), strict=True))
-        columns = {
-            name: pc.if_else(pc.equal(cells[name], ""), None, cells[name]) for name in cells if wanted(name)
-        }
+        columns = {name: pc.if_else(pc.equal(cells[name], ""), None, cells[name]) for name in cells if wanted(name)}
         return Parsed(columns, groups.is_valid())
 
     def guess(self, name: str, lines: pa.Array) -> Guess:

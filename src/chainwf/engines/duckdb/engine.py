@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
-from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import to_sql
-from chainwf.engines.duckdb import relations, writing
+from chainwf.engines.duckdb import macros, relations, writing
 from chainwf.engines.duckdb.errors import translated
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import FileTarget, Rows, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, FileTarget, Rows, Statement, Stored
 from chainwf.plan.schema import Column, Schema
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ class DuckDBEngine:
     """Also a Calculator, which any thread may use."""
 
     longest_chain = 250
+    version = f"duckdb {duckdb.__version__}"
 
     def __init__(self, *, memory: int | None = None, spill: Path | None = None) -> None:
         config: dict[str, str | bool | int | float | list[str]] = {
@@ -92,6 +92,7 @@ class DuckDBSession:
         self._connection = connection
         self._timezone: str | None = None
         self._cancelled = False
+        self._macros: set[str] = set()
         connection.execute(
             f"""SET max_expression_depth = {_MAX_EXPRESSION_DEPTH}; SET enable_progress_bar_print = false;
             SET enable_progress_bar = true; SET lambda_syntax = 'ENABLE_SINGLE_ARROW'"""
@@ -115,12 +116,21 @@ class DuckDBSession:
             reader = self._connection.execute(sql).to_arrow_reader(_BATCH_ROWS)
             empty = True
             for batch in reader:
+                if self._cancelled:
+                    raise NodeError("cancelled")
                 empty = False
                 yield batch
             if empty:
                 import pyarrow as pa
 
                 yield pa.RecordBatch.from_pylist([], reader.schema)
+
+    def map(
+        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path
+    ) -> Stored:
+        from chainwf.engines.duckdb.mapping import mapped
+
+        return mapped(self, statement, load, types, ordered, path)
 
     def evaluate(self, statement: Statement) -> int:
         with self._prepared(statement) as sql:
@@ -172,11 +182,15 @@ class DuckDBSession:
                 self._connection.execute(f"SET TimeZone = {to_sql(trees.literal(statement.timezone))}")
                 self._timezone = statement.timezone
             sql = to_sql(statement.tree)
+            for name in macros.needed_by(sql):
+                if name not in self._macros:
+                    self._connection.execute(macros.definition(name))
+                    self._macros.add(name)
             tables = ", ".join(
                 f"{to_sql(trees.name(name))} AS NOT MATERIALIZED ({relations.sql(relation, register)})"
                 for name, relation in statement.tables.items()
             )
-            yield _with(tables, sql, statement.tree)
+            yield _with(tables, sql, statement)
         except (duckdb.Error, OSError) as error:  # An Arrow reader raises the engine's errors as OSError.
             raise translated(error) from None
         finally:
@@ -185,7 +199,11 @@ class DuckDBSession:
                     self._connection.unregister(name)
 
 
-def _with(tables: str, sql: str, tree: exp.Query) -> str:
+def _with(tables: str, sql: str, statement: Statement) -> str:
     if not tables:
         return sql
-    return f"WITH {tables} SELECT * FROM ({sql})" if tree.args.get("with_") else f"WITH {tables} {sql}"
+    if not (own := statement.tree.args.get("with_")):
+        return f"WITH {tables} {sql}"
+    if own.recursive or {cte.alias.lower() for cte in own.expressions} & set(map(str.lower, statement.tables)):
+        return f"WITH {tables} SELECT * FROM ({sql})"
+    return f"WITH {tables}, {sql.removeprefix('WITH ')}"

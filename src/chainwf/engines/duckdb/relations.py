@@ -13,11 +13,11 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import to_sql
-from chainwf.plan.protocols import ParquetFiles, Stored
+from chainwf.plan.protocols import Feed, ParquetFiles, Stored
 from chainwf.plan.schema import TEXT, UNTYPED, Schema
 
 if TYPE_CHECKING:
-    from chainwf.plan.protocols import Feed, Relation
+    from chainwf.plan.protocols import Relation
 
 # Parquet would round these, or has no place for them. Their text is exact.
 _STORED_AS_TEXT = re.compile(r"\b(INTERVAL|U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|TIME_NS)\b")
@@ -33,7 +33,7 @@ def sql(relation: Relation, register: Callable[[object], str]) -> str:
         return f"SELECT {items} FROM read_parquet({files}, hive_partitioning = false)"
     if isinstance(relation, ParquetFiles):
         return to_sql(_parquet(relation))
-    if hasattr(relation, "arrow_schema"):
+    if isinstance(relation, Feed):
         items = _typed(relation.schema, relation.arrow_schema.names)
         return f"SELECT {items} FROM {register(_Stream(relation))}"
     return f"SELECT * FROM {register(_Table(relation))}"
@@ -42,15 +42,9 @@ def sql(relation: Relation, register: Callable[[object], str]) -> str:
 def storable(tree: exp.Query, schema: Schema) -> exp.Query:
     """The query, with the columns that Parquet would alter as text. Reading casts them back."""
     as_text = [
-        trees.named(trees.cast(trees.column(c.name), TEXT), c.name)
-        for c in schema
-        if _STORED_AS_TEXT.search(c.type)
+        trees.named(trees.cast(trees.column(c.name), TEXT), c.name) for c in schema if _STORED_AS_TEXT.search(c.type)
     ]
-    return (
-        trees.select("SELECT $star FROM $rows", star=exp.Star(replace=as_text), rows=tree)
-        if as_text
-        else tree
-    )
+    return trees.select("SELECT $star FROM $rows", star=exp.Star(replace=as_text), rows=tree) if as_text else tree
 
 
 @lru_cache(maxsize=256)
@@ -78,10 +72,7 @@ def _parquet(files: ParquetFiles) -> exp.Select:
         "hive_partitioning": trees.literal(bool(files.partitions)),
     }
     if files.partitions:
-        types = [
-            exp.PropertyEQ(this=trees.literal(c.name), expression=trees.literal(c.type))
-            for c in files.partitions
-        ]
+        types = [exp.PropertyEQ(this=trees.literal(c.name), expression=trees.literal(c.type)) for c in files.partitions]
         options["hive_types"] = exp.Struct(expressions=types)
         options["hive_types_autocast"] = exp.false()
     named = [exp.EQ(this=exp.Var(this=name), expression=value) for name, value in options.items()]
@@ -115,6 +106,4 @@ class _Stream:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         import pyarrow as pa
 
-        return pa.RecordBatchReader.from_batches(
-            self._feed.arrow_schema, self._feed.open()
-        ).__arrow_c_stream__()
+        return pa.RecordBatchReader.from_batches(self._feed.arrow_schema, self._feed.open()).__arrow_c_stream__()

@@ -9,20 +9,21 @@ from chainwf.plan.schema import Column, Schema
 
 
 def copy(sql: str, target: FileTarget) -> str:
-    options = [f"FORMAT {'json' if target.format == 'jsonl' else target.format}", "USE_TMP_FILE false"]
+    format = {"jsonl": "json", "text": "csv"}.get(target.format, target.format)
+    options = [f"FORMAT {format}", "USE_TMP_FILE false"]
     if target.format != "parquet":
         options.append(f"COMPRESSION {_text(target.compression or 'none')}")
     elif target.compression:
         options.append(f"COMPRESSION {_text(target.compression)}")
     if target.format == "csv":
         options += [f"DELIMITER {_text(target.delimiter)}", f"HEADER {target.header}"]
+    if target.format == "text":
+        options += ["QUOTE ''", "ESCAPE ''", "HEADER false"]
     if target.format == "json":
         options.append("ARRAY true")
     if target.partition_by:
         keys = ", ".join(to_sql(trees.name(name)) for name in target.partition_by)
-        options[1] = (
-            f"PARTITION_BY ({keys}), FILENAME_PATTERN 'part-{{uuidv7}}', FILE_EXTENSION '{target.extension}'"
-        )
+        options[1] = f"PARTITION_BY ({keys}), FILENAME_PATTERN 'part-{{uuidv7}}', FILE_EXTENSION '{target.extension}'"
     return f"COPY ({sql}) TO {_text(str(target.path))} ({', '.join(options)})"
 
 
@@ -33,11 +34,7 @@ def exportable(tree: exp.Query, schema: Schema, target: FileTarget) -> exp.Query
         for column in schema
         if column.name not in target.partition_by and (value := _exportable(column, target.format))
     ]
-    return (
-        trees.select("SELECT $star FROM $rows", star=exp.Star(replace=changed), rows=tree)
-        if changed
-        else tree
-    )
+    return trees.select("SELECT $star FROM $rows", star=exp.Star(replace=changed), rows=tree) if changed else tree
 
 
 def _exportable(column: Column, format: str) -> exp.Expr | None:
@@ -48,7 +45,7 @@ def _exportable(column: Column, format: str) -> exp.Expr | None:
             THEN to_json(if($x > 0, 'Infinity', '-Infinity')) ELSE to_json($x) END""",
             x=value,
         )
-    if format == "csv" and column.family == "nested values":
+    if format in ("csv", "text") and column.family == "nested values":
         return trees.call("to_json", value)
     return None
 

@@ -1,0 +1,3 @@
+from chainwf.cli import main
+
+main()

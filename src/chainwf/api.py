@@ -1,0 +1,86 @@
+"""The functions of the Python API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from chainwf.errors import Problem, invalid, suggest
+from chainwf.runtime import preview
+from chainwf.runtime.batch import Run
+from chainwf.runtime.events import Event, StageEnded, Warned
+from chainwf.runtime.request import Request
+from chainwf.workflow.document import Workflow, load
+from chainwf.workflow.settings import byte_count
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Result(Mapping[str, "pa.Table"]):
+    """Arrow tables, by `node` or `node.port`. A result that was skipped is absent.
+
+    `counts` holds, for each `read`, how many rows were `read`, `rejected` and `skipped`.
+    """
+
+    def __init__(self, tables: Mapping[str, pa.Table], events: Sequence[Event]) -> None:
+        self._tables = tables
+        self.warnings: tuple[Problem, ...] = tuple(e.problem for e in events if isinstance(e, Warned))
+        self.counts: dict[str, dict[str, int]] = {
+            node: dict(vars(tally)) for e in events if isinstance(e, StageEnded) for node, tally in e.tallies.items()
+        }
+
+    def __getitem__(self, name: str) -> pa.Table:
+        if name not in self._tables:
+            hint = suggest(name, self._tables, "results") or "there are none"
+            raise KeyError(f"no result '{name}': {hint} (name others with show=[...])")
+        return self._tables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __repr__(self) -> str:
+        return f"<Result: {', '.join(f'{name} ({len(table):,} rows)' for name, table in self.items())}>"
+
+
+def check(workflow: Workflow | str | os.PathLike[str], params: Mapping[str, object] | None = None) -> list[Problem]:
+    """Every error and warning that can be found without running."""
+    return preview.checked(Request(_opened(workflow), params or {})).problems
+
+
+def run(
+    workflow: Workflow | str | os.PathLike[str],
+    params: Mapping[str, object] | None = None,
+    *,
+    show: str | Sequence[str] | None = None,
+    inputs: Mapping[str, object] | None = None,
+    chain: bool = True,
+    reuse: bool = False,
+    memory: str | None = None,
+) -> Result:
+    """Run a workflow, and give the results named in `show`: by default, all that no node reads or writes.
+
+    `inputs` take the place of nodes: each is anything with Arrow's stream interface.
+    Raises WorkflowError, before anything runs, or RunError.
+    """
+    try:
+        limit = None if memory is None else byte_count(memory)
+    except ValueError as error:
+        raise invalid(f"memory: {error}") from None
+    shown = [show] if isinstance(show, str) else show
+    request = Request(_opened(workflow), params or {}, shown, inputs or {}, chain, reuse, limit)
+    events: list[Event] = []
+    with Run(
+        request, lambda event: events.append(event) if isinstance(event, Warned | StageEnded) else None
+    ) as running:
+        running.execute()
+        statements = {str(ref): running.result(ref) for ref in running.shown if not running.was_skipped(ref)}
+        return Result({name: running.engine.fetch(query) for name, query in statements.items() if query}, events)
+
+
+def _opened(workflow: Workflow | str | os.PathLike[str]) -> Workflow:
+    return workflow if isinstance(workflow, Workflow) else load(workflow)

@@ -1,0 +1,27 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from chainwf.errors import excerpt, invalid
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The workflow file.", show_default=False)]
+Params = Annotated[
+    list[str] | None, typer.Option("-p", "--param", metavar="NAME=VALUE", help="A parameter's value. Repeatable.")
+]
+NoChain = Annotated[bool, typer.Option("--no-chain", help="Store every node's result before the next runs.")]
+EngineName = Annotated[Literal["duckdb"], typer.Option("--engine", help="The engine.")]
+
+
+def params_of(given: list[str] | None) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for pair in given or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise invalid(f"-p takes NAME=VALUE, not {excerpt(pair)}")
+        if name in params:
+            raise invalid(f"the parameter '{name}' is given twice")
+        params[name] = value
+    return params

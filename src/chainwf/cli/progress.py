@@ -1,0 +1,94 @@
+"""Show a run as it goes, and sum it up at the end."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from chainwf.cli.printing import aligned, say, visible
+from chainwf.errors import counted
+from chainwf.runtime.events import Event, Progressed, StageEnded, StageStarted, Warned
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_MOST_STAGES = 60
+_MOST_NODES = 5
+
+
+def chain_of(nodes: tuple[str, ...] | list[str]) -> str:
+    shown = nodes if len(nodes) <= _MOST_NODES else [*nodes[:2], f"({len(nodes) - 4} more)", *nodes[-2:]]
+    return " > ".join(shown)
+
+
+class Display:
+    """A listener. Bars appear on a terminal once a stage has taken a moment."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._ended: list[StageEnded] = []
+        self._labels: dict[str, str] = {}
+        self._bars: Progress | None = None
+        self._tasks: dict[str, TaskID] = {}
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Warned):
+            say(str(event.problem))
+        elif isinstance(event, StageStarted):
+            self._labels[event.name] = chain_of(event.nodes) + (f" (try {event.attempt})" if event.attempt > 1 else "")
+        elif isinstance(event, StageEnded):
+            self._ended.append(event)
+        elif sys.stderr.isatty():
+            self._draw(event)
+
+    def close(self) -> None:
+        if self._bars:
+            self._bars.stop()
+
+    def summarise(self, failed: bool) -> None:
+        ended = self._ended
+        if len(ended) > _MOST_STAGES:
+            notable = sorted(ended, key=lambda stage: (stage.state != "failed", -stage.seconds))[: _MOST_STAGES // 3]
+            ended = [stage for stage in ended if stage in notable]
+        lines = [("stage", "rows", "time", "")]
+        for stage in ended:
+            rows = "" if stage.rows is None else f"{stage.rows:,}"
+            seconds = f"{stage.seconds:.2f}s" if stage.state in ("succeeded", "failed") else ""
+            remarks = [stage.state if stage.state != "succeeded" else None, stage.note]
+            lines.append((chain_of(stage.nodes), rows, seconds, ", ".join(filter(None, remarks))))
+        say(aligned(lines, right=(1, 2)))
+        if len(ended) < len(self._ended):
+            say(f"and {len(self._ended) - len(ended):,} quicker stages")
+        for stage in self._ended:
+            for node, tally in stage.tallies.items():
+                if stage in ended or tally.rejected:
+                    say(
+                        f"{node}: {counted(tally.read, 'row')} read, {tally.rejected:,} rejected, {tally.skipped:,} skipped"
+                    )
+        say(f"{'failed after' if failed else 'finished in'} {time.monotonic() - self._started:.2f}s")
+
+    def _draw(self, event: Progressed) -> None:
+        bars = self._bars = self._bars or _bars()
+        for name in self._tasks.keys() - event.shares.keys():
+            bars.remove_task(self._tasks.pop(name))
+        for name, share in event.shares.items():
+            if name not in self._tasks:
+                self._tasks[name] = bars.add_task(visible(self._labels[name]), total=None)
+            if share:
+                bars.update(self._tasks[name], total=1.0, completed=min(share, 0.99))
+        bars.refresh()
+
+
+def _bars() -> "Progress":
+    from rich import console, progress
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console.Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+    )
+    bars.start()
+    return bars

@@ -1,0 +1,49 @@
+"""Print a result on standard output."""
+
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from chainwf.cli.printing import aligned
+from chainwf.dialect import trees
+from chainwf.errors import counted
+from chainwf.plan.protocols import FileTarget, Session, Statement
+from chainwf.plan.schema import TEXT
+
+TABLE_ROWS = 40
+_CELL_CHARACTERS = 80
+
+
+def show(session: Session, statement: Statement | None, format: Literal["table", "csv", "json"], scratch: Path) -> None:
+    """Without a statement, even the columns are unknown."""
+    if statement is None:
+        print("[]" if format == "json" else "", end="\n" if format == "json" else "")
+    elif format == "table":
+        print(_table(session, statement))
+    else:
+        file = scratch / f"shown.{format}"
+        session.export(statement, FileTarget(file, format))
+        sys.stdout.flush()
+        with file.open("rb") as stream:
+            shutil.copyfileobj(stream, sys.stdout.buffer)
+
+
+def _table(session: Session, statement: Statement) -> str:
+    schema = session.describe(statement)
+    count = trees.select("SELECT count(*) FROM $rows", rows=statement.tree)
+    total = int(str(session.values(replace(statement, tree=count))[0][0]))
+    texts = [trees.cast(trees.column(name), TEXT) for name in schema.names]
+    first = trees.select("SELECT $texts FROM $rows", texts=texts, rows=statement.tree.limit(TABLE_ROWS))
+    rows = [list(map(_cell, row)) for row in session.values(replace(statement, tree=first))]
+    numbers = {index for index, column in enumerate(schema) if column.family == "numbers"}
+    footer = counted(total, "row") + (
+        f", of which the first {TABLE_ROWS}; --format csv prints all" if total > TABLE_ROWS else ""
+    )
+    return f"{aligned([schema.names, *rows], numbers, rule=True)}\n({footer})"
+
+
+def _cell(value: object) -> str:
+    text = "NULL" if value is None else str(value)
+    return text if len(text) <= _CELL_CHARACTERS else text[: _CELL_CHARACTERS - 3] + "..."

@@ -1,0 +1,95 @@
+"""Components that run a user's own SQL or Python."""
+
+import ast
+import hashlib
+import importlib.util
+import re
+import sys
+import threading
+from pathlib import Path
+from typing import Literal, cast
+
+from pydantic import Field
+from sqlglot import exp
+
+from chainwf.components.declaration import Component, Context, Transform
+from chainwf.components.fields import Select
+from chainwf.components.reading import sql_type
+from chainwf.errors import NodeError, excerpt, suggest
+from chainwf.plan.protocols import BatchFunction
+from chainwf.plan.schema import Column, Schema
+from chainwf.plan.steps import BatchMap, Query, Steps
+
+_IMPORTING = threading.Lock()
+
+
+class Sql(Component):
+    """Run one SELECT. Its tables are nodes, written `node` or `node.port`."""
+
+    dialect: Literal["duckdb", "hive"] = Field("duckdb", description="The dialect that it is written in.")
+    query: Select = Field(description="The query.")
+
+    def steps(self, context: Context) -> Steps:
+        return {"": Query(cast(exp.Query, self.query.tree))}
+
+
+class Python(Transform):
+    """Call a Python function on each batch of rows.
+
+    It is given a `pyarrow.RecordBatch`, and returns a batch, a table, a data frame or a dict of columns.
+    Batches are of any size, so it must treat each row on its own.
+    """
+
+    function: str = Field(description="`file.py:name`.")
+    types: dict[str, str] = Field(
+        {},
+        description="The SQL type of each column that it adds. Without them, later nodes are checked during the run.",
+    )
+    repeatable: bool = Field(True, description="False if it reads anything but its input; stops `--reuse`.")
+
+    def steps(self, context: Context) -> Steps:
+        file, name = self._locate(context.folder)
+        types = Schema.of(Column(column, sql_type(type, context, column)) for column, type in self.types.items())
+        rows = context.table(self.input)
+        kept = [types.find(column.name) or column for column in rows.schema]
+        expected = Schema.of([*kept, *(c for c in types if c not in kept)]) if types else None
+        code = hashlib.sha256(repr((name, file.name, types)).encode())
+        for module in sorted(file.parent.glob("*.py")):
+            code.update(module.read_bytes() if module.is_file() else b"")
+        fingerprint = code.hexdigest() if self.repeatable else None
+        return {"": BatchMap(rows, lambda: _load(file, name), types, expected, fingerprint)}
+
+    def _locate(self, folder: Path) -> tuple[Path, str]:
+        """Finds the function without running any of its file."""
+        if not (parts := re.fullmatch(r"(.+\.py):(\w+)", self.function)):
+            raise NodeError(f"{excerpt(self.function)} is not of the form file.py:name", setting="function")
+        file, name = folder / parts[1], parts[2]
+        try:
+            module = ast.parse(file.read_bytes())
+        except OSError as error:
+            hint = suggest(file.name, [other.name for other in file.parent.glob("*.py")])
+            raise NodeError(f"cannot read {parts[1]}: {error.strerror}", hint, setting="function") from None
+        except SyntaxError as error:
+            raise NodeError(f"{parts[1]}, line {error.lineno}: {error.msg}", setting="function") from None
+        defined = {
+            getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", "")
+            for node in ast.walk(module)
+        }
+        if not defined & {name, "*"}:
+            functions = [node.name for node in module.body if isinstance(node, ast.FunctionDef)]
+            hint = suggest(name, functions, "functions")
+            raise NodeError(f"{parts[1]} has no function '{name}'", hint, setting="function")
+        return file, name
+
+
+def _load(file: Path, name: str) -> BatchFunction:
+    """The file may import its neighbours."""
+    label = f"chainwf_node_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    specification = importlib.util.spec_from_file_location(label, file)
+    assert specification
+    with _IMPORTING:
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))
+        module = sys.modules[label] = importlib.util.module_from_spec(specification)
+        exec(compile(file.read_bytes(), file, "exec"), module.__dict__)
+    return cast(BatchFunction, getattr(module, name))

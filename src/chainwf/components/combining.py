@@ -1,0 +1,131 @@
+"""Components that combine tables."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+from sqlglot import exp
+
+from chainwf.components.declaration import Component, Context
+from chainwf.components.fields import Expression, Input
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.schema import NO_COLUMNS, Column, folded, unused_name
+from chainwf.plan.steps import Query, Steps
+from chainwf.plan.table import Table, raise_all, require_one_family
+from chainwf.workflow.settings import Invalid, Many
+
+
+def _pairs(given: Any) -> Any:
+    if isinstance(given, str):
+        return {given: given}
+    if isinstance(given, list) and all(isinstance(item, str | dict) for item in given):
+        return {left: right for item in given for left, right in _pairs(item).items()}
+    return given
+
+
+_NAME = {"type": "string"}
+Keys = Annotated[
+    dict[str, str],
+    BeforeValidator(_pairs),
+    WithJsonSchema(
+        {"anyOf": [{"type": "array", "items": _NAME}, {"type": "object", "additionalProperties": _NAME}, _NAME]}
+    ),
+]
+
+
+def key_pairs(keys: dict[str, str], left: Table, right: Table) -> list[tuple[Column, Column]]:
+    pairs, errors = [], []
+    for names in keys.items():
+        found = []
+        for table, name in zip((left, right), names, strict=True):
+            try:
+                found.append(table.column(name, ("keys", names[0])))
+            except NodeError as error:
+                errors.append(error)
+        if len(found) == 2:
+            pairs.append((found[0], found[1]))
+    raise_all(errors)
+    return pairs
+
+
+def require_comparable(pair: tuple[Column, Column], left: Table, right: Table, setting: str = "keys") -> None:
+    sides = [(f"'{c.name}' of '{table.label}'", c) for c, table in zip(pair, (left, right), strict=True)]
+    require_one_family(sides, setting)
+
+
+def right_names(left: Table, added: Sequence[str]) -> dict[str, str]:
+    """The names that columns from the right get beside those of the left."""
+    taken = [*left.names, *added]
+    names = {}
+    for name in added:
+        names[name] = unused_name(f"{name}_right", taken) if left.schema.find(name) else name
+        taken.append(names[name])
+    return names
+
+
+def equal(pairs: Sequence[tuple[Column, Column]]) -> list[exp.Expr]:
+    return [exp.EQ(this=trees.column(a.name, "l"), expression=trees.column(b.name, "r")) for a, b in pairs]
+
+
+class Join(Component):
+    """Combine the rows of two tables. Keys appear once, and NULL keys match nothing.
+
+    Another name that both have gets `_right` on the right's column.
+    """
+
+    left: Input = Field(description="The first table.")
+    right: Input = Field(description="The second table.")
+    how: Literal["inner", "left", "right", "full", "semi", "anti", "cross"] = Field(
+        "inner", description="`semi` keeps the left rows that have a match, `anti` those that have none."
+    )
+    keys: Keys = Field({}, description="Names that both have, or each left name with its right one.")
+    condition: Expression | None = Field(None, description="A further test, with columns as `l.x` and `r.y`.")
+
+    @model_validator(mode="after")
+    def _matches_somehow(self) -> Self:
+        if self.how == "cross" and self.keys:
+            raise Invalid("a cross join has no keys")
+        if self.how != "cross" and not self.keys and not self.condition:
+            raise Invalid("needs 'keys' or a 'condition'", "to pair every row with every other, set  how: cross")
+        return self
+
+    def steps(self, context: Context) -> Steps:
+        left, right = context.table(self.left), context.table(self.right)
+        pairs = key_pairs(self.keys, left, right)
+        for pair in pairs:
+            require_comparable(pair, left, right)
+        values: dict[str, exp.Expr] = {name: trees.column(name, "l") for name in left.names}
+        for ours, theirs in pairs if self.how in ("right", "full") else ():
+            values[ours.name] = exp.Coalesce(this=values[ours.name], expressions=[trees.column(theirs.name, "r")])
+        if self.how not in ("semi", "anti"):
+            added = [column.name for column in right.schema if all(column != key for _, key in pairs)]
+            values |= {new: trees.column(old, "r") for old, new in right_names(left, added).items()}
+        join = exp.Join(this=trees.source(right.tree, "r"))
+        if tests := [*equal(pairs), *([self.condition.per_row()] if self.condition else [])]:
+            join.set("on", trees.all_of(tests))
+        if self.how != "cross" or not tests:
+            join.set("side" if self.how in ("left", "right", "full") else "kind", self.how.upper())
+        items = [trees.named(value, name) for name, value in values.items()]
+        query = exp.Select(expressions=items, from_=exp.From(this=trees.source(left.tree, "l")), joins=[join])
+        return {"": Query(query)}
+
+
+class Union(Component):
+    """All rows of several tables. Columns are matched by name, and are NULL where a table lacks them."""
+
+    inputs: Many[Input] = Field(min_length=1, description="The tables.")
+
+    def steps(self, context: Context) -> Steps:
+        return {"": Query(union_of([context.table(name) for name in self.inputs], "inputs"))}
+
+
+def union_of(tables: Sequence[Table], setting: str) -> exp.Query:
+    tables = [table for table in tables if table.schema != NO_COLUMNS] or tables
+    columns: dict[str, list[tuple[str, Column]]] = {}
+    for table in tables:
+        for column in table.schema:
+            columns.setdefault(folded(column.name), []).append((f"'{column.name}' of '{table.label}'", column))
+    for same_name in columns.values():
+        require_one_family(same_name, setting)
+    return trees.union_all([table.select_all() for table in tables])

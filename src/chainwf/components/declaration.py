@@ -1,0 +1,98 @@
+"""The base classes of components, and what the planner offers them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import ClassVar, Protocol, TypeVar
+
+from pydantic import Field
+from sqlglot import exp
+
+from chainwf.components.fields import Input, Wait
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import Calculator
+from chainwf.plan.schema import Schema
+from chainwf.plan.steps import Expand, Outcome, Query, Steps
+from chainwf.plan.table import Table
+from chainwf.workflow.settings import Duration, Many, Settings
+
+PROBE = "#probe"
+
+Kept = TypeVar("Kept")
+
+
+class Context(Protocol):
+    """One node's surroundings while it is planned."""
+
+    @property
+    def folder(self) -> Path: ...
+
+    @property
+    def timezone(self) -> str: ...
+
+    @property
+    def calculator(self) -> Calculator: ...
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """What the node's probe found, once it has run."""
+
+    def table(self, name: str) -> Table:
+        """An input. Planning of the node is put off if its columns are not known yet."""
+
+    def is_absent(self, name: str) -> bool:
+        """Whether an input was skipped before its columns became known."""
+
+    def upstream(self) -> "list[tuple[str, Component]]":
+        """The nodes whose rows reach this one."""
+
+    def describe(self, tree: exp.Query) -> Schema: ...
+
+    def intermediate(self, label: str, tree: exp.Query) -> Table:
+        """A result that several of the node's steps share."""
+
+    def keep(self, make: Callable[[], Kept]) -> Kept:
+        """Make something once, however often the run is planned."""
+
+    def warn(self, remark: NodeError) -> None: ...
+
+
+class Component(Settings):
+    """A type of node. Its fields are its settings, and its docstring is its documentation."""
+
+    tolerates_skips: ClassVar[bool] = False
+
+    after: Many[Wait] = Field((), description="Nodes or ports to wait for, taking no data from them.")
+    priority: int | None = Field(None, description="Of stages that are ready, higher ones start first.")
+    retries: int = Field(0, ge=0, le=100, description="How often to try again after a failure.")
+    timeout: Duration | None = Field(None, description="The node fails if it takes longer than this.")
+    persist: bool = Field(False, description="Store the result, and keep it for `--reuse`.")
+    description: str = Field("", description="What the node is for.")
+
+    def steps(self, context: Context) -> Steps | Expand:
+        """What each port gives. A port without a step is planned again when the probe has run."""
+        raise NotImplementedError
+
+    def ports(self) -> tuple[str, ...]:
+        return ("",)
+
+    def path_read(self) -> Path | None:
+        return None
+
+    def path_written(self) -> Path | None:
+        return None
+
+    def shares_target(self) -> bool:
+        """Whether other nodes may write to its path, in any order."""
+        return False
+
+
+class Transform(Component):
+    """A component that is one query over one input."""
+
+    input: Input = Field(description="The node, or `node.port`, whose rows it takes.")
+
+    def query(self, rows: Table) -> exp.Query:
+        raise NotImplementedError
+
+    def steps(self, context: Context) -> Steps:
+        return {"": Query(self.query(context.table(self.input)))}

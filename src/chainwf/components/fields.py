@@ -1,0 +1,193 @@
+"""The types of settings that refer to something: nodes, SQL, files and parameters."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import (
+    AfterValidator,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+)
+from pydantic_core import core_schema
+from sqlglot import exp
+
+from chainwf.components import quoting
+from chainwf.dialect import functions, parameters, trees
+from chainwf.dialect.syntax import parse_expression, parse_query
+from chainwf.errors import NodeError, excerpt, suggest
+from chainwf.workflow.settings import Invalid
+from chainwf.workflow.tree import Scalar
+
+ORIGIN = "origin"
+"""The key under which a user's tree remembers, wherever it is copied to, the text that it came from."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A mention of another node. `in_sql` if it is a table's name, which may be in any letter case."""
+
+    name: str
+    line: int | None
+    carries_data: bool = True
+    in_sql: bool = False
+
+
+@dataclass
+class Findings:
+    """What validating one node's settings needs, and what it comes across."""
+
+    folder: Path
+    arguments: parameters.Arguments
+    links: list[Link] = field(default_factory=list)
+    errors: list[NodeError] = field(default_factory=list)
+    warnings: list[NodeError] = field(default_factory=list)
+    incomplete: bool = False
+    bound: set[int] = field(default_factory=set)
+    """The ids of the scalars that dealt with their own `$name`."""
+
+    def as_written(self, given: Scalar) -> Scalar:
+        self.bound.add(id(given))
+        return given.source if isinstance(given, parameters.Substituted) else given
+
+
+def _scalar(given: object, what: str) -> Scalar:
+    if not isinstance(given, str):
+        raise Invalid(f"must be {what}, not {'a list' if isinstance(given, list) else 'a mapping'}")
+    return given if isinstance(given, Scalar) else Scalar(given)
+
+
+def _link(given: object, info: ValidationInfo, carries_data: bool = True) -> str:
+    name = _scalar(given, "a node's name")
+    _findings(info).links.append(Link(str(name), name.line, carries_data))
+    return str(name)
+
+
+def _wait(given: object, info: ValidationInfo) -> str:
+    return _link(given, info, carries_data=False)
+
+
+def _path(given: object, info: ValidationInfo) -> Path:
+    findings = _findings(info)
+    try:
+        text = parameters.fill_path(findings.as_written(_scalar(given, "a path")), findings.arguments)
+    except parameters.NotYetKnown:
+        findings.incomplete = True
+        return findings.folder
+    if not text.strip() or "\0" in text:
+        raise Invalid(f"{excerpt(text)} is not a path")
+    if text.startswith("file://"):
+        text = unquote(urlsplit(text).path)
+    elif "://" in text:
+        raise Invalid(f"{excerpt(text)} is a URL; only local files can be read and written")
+    return findings.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+
+
+def _port(name: str) -> str:
+    if not parameters.NAME.fullmatch(name.replace("-", "_")):
+        raise Invalid(f"{excerpt(name)} is no name for a port", "use letters, digits, '_' and '-'")
+    return name
+
+
+def _findings(info: ValidationInfo) -> Findings:
+    assert isinstance(info.context, Findings)
+    return info.context
+
+
+_ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
+
+Input = Annotated[str, PlainValidator(_link), WithJsonSchema({"type": "string", "format": "node"})]
+Wait = Annotated[str, PlainValidator(_wait), WithJsonSchema({"type": "string", "format": "node"})]
+FilePath = Annotated[Path, PlainValidator(_path), WithJsonSchema({"type": "string", "format": "path"})]
+Port = Annotated[str, AfterValidator(_port)]
+Cell = Annotated[Scalar, PlainValidator(lambda given: _scalar(given, "one value")), WithJsonSchema(_ANY_SCALAR)]
+"""A value whose type depends on the column that it meets."""
+
+
+class Expression:
+    """A setting that holds a SQL expression, with its parameters bound."""
+
+    def __init__(self, tree: exp.Expr, source: Scalar) -> None:
+        tree.meta[ORIGIN] = source
+        self._tree = tree
+        self.source = source
+
+    @property
+    def tree(self) -> exp.Expr:
+        """A copy, to be put in a query."""
+        return self._tree.copy()
+
+    def per_row(self) -> exp.Expr:
+        """The tree, for a place where each row needs a value of its own."""
+        if functions.aggregates(self._tree):
+            hint = "use a 'group_by', or add OVER () to the aggregate to repeat it on every row"
+            raise self.error(f"{excerpt(self.source)} is an aggregate", hint)
+        return self.tree
+
+    def error(self, message: str, hint: str | None = None) -> NodeError:
+        return NodeError(message, hint, line=self.source.line)
+
+    @classmethod
+    def _parse(cls, source: Scalar) -> exp.Expr:
+        try:
+            tree = parse_expression(source if source.strip() or source.style else "NULL")
+        except Invalid as error:
+            raise Invalid(str(error), quoting.hint_for(source) or error.hint) from None
+        quoting.refuse_lost_text(tree, source)
+        return tree
+
+    @classmethod
+    def _validate(cls, given: object, info: ValidationInfo) -> Self:
+        """A fault is recorded, not raised, so that the rest of the node can still be checked."""
+        findings = _findings(info)
+        source = findings.as_written(_scalar(given, "SQL text"))
+        try:
+            tree = cls._parse(source)
+            findings.warnings += quoting.quoted_parameters(tree, source, findings.arguments)
+            tree = parameters.bind(tree, findings.arguments)
+            findings.links += [Link(name, source.line, in_sql=True) for name in tables_of(tree)]
+        except Invalid as error:
+            findings.errors.append(NodeError(f"{info.field_name}: {error}", error.hint, line=source.line))
+            tree = exp.Null()
+        return cls(tree, source)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return core_schema.with_info_plain_validator_function(cls._validate)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {**_ANY_SCALAR, "format": "sql"}
+
+
+class Select(Expression):
+    """A setting that holds a whole query."""
+
+    @classmethod
+    def _parse(cls, source: Scalar) -> exp.Expr:
+        return parse_query(source)
+
+    @classmethod
+    def _validate(cls, given: object, info: ValidationInfo) -> Self:
+        if info.data.get("dialect") == "hive" and isinstance(given, Scalar):
+            from chainwf.dialect.hive import to_duckdb
+
+            line, given = given.line, Scalar(to_duckdb(given))
+            given.line = line
+        query = super()._validate(given, info)
+        _findings(info).incomplete |= isinstance(query._tree, exp.Null)
+        return query
+
+
+def tables_of(tree: exp.Expr) -> list[str]:
+    """The nodes that a user's SQL reads. It may read nothing else."""
+    for table in tree.find_all(exp.Table):
+        if isinstance(table.this, exp.Func) and functions.function_name(table.this) not in functions.GENERATORS:
+            name = functions.function_name(table.this) or table.this.sql_name().lower()
+            hint = suggest(name, functions.GENERATORS) or "to read a file, add a 'read' node, and use its name"
+            raise Invalid(f"SQL reads only nodes, so it cannot use {name}(...) as a table", hint)
+    return list(dict.fromkeys(map(trees.dotted, trees.outside_tables(tree))))

@@ -1,0 +1,105 @@
+"""Components whose results come from a hash, so that no run and no engine changes them."""
+
+import hashlib
+import os
+from typing import ClassVar
+
+from pydantic import Field
+from sqlglot import exp
+
+from chainwf.components.declaration import Context, Transform
+from chainwf.dialect import trees
+from chainwf.dialect.syntax import secret
+from chainwf.errors import NodeError
+from chainwf.plan.schema import INSTANT, TEXT, Column
+from chainwf.plan.steps import Query, Steps
+from chainwf.plan.table import Table
+from chainwf.workflow.settings import Many
+
+_SHA256_BLOCK = 64
+# Engines print fractions differently, but agree on this arithmetic to the bit.
+_FRACTIONAL = """CASE WHEN isnan($x) THEN 'nan' WHEN $x >= 9e18 THEN 'high' WHEN $x <= -9e18 THEN 'low'
+    WHEN $x = floor($x) THEN CAST(CAST($x AS BIGINT) AS VARCHAR)
+    ELSE CAST(CAST(floor($x) AS BIGINT) AS VARCHAR) || '+'
+        || CAST(CAST(floor(($x - floor($x)) * 4503599627370496) AS BIGINT) AS VARCHAR) END"""
+
+
+def hashed_text(column: Column) -> exp.Expr:
+    """The text that stands for a value in a hash."""
+    value = trees.column(column.name)
+    if column.type == TEXT:
+        return value
+    if column.family == "numbers" and not column.is_whole and not column.type.endswith(",0)"):
+        return trees.expression(_FRACTIONAL, x=trees.cast(value, "DOUBLE"))
+    if column.type == INSTANT or column.type.startswith("TIMESTAMP"):
+        value = trees.call("epoch_us", value)
+    elif column.family == "nested values":
+        value = trees.call("to_json", value)
+    return trees.cast(value, TEXT)
+
+
+class _Drawing(Transform):
+    salt: ClassVar[str]
+
+    fraction: float = Field(ge=0, le=1, description="The share to take, from 0 to 1.")
+    seed: int = Field(0, description="Another seed takes other rows.")
+    keys: Many[str] = Field((), description="Rows equal in these columns stay together; by default, all.")
+
+    def _drawn(self, rows: Table, context: Context) -> exp.Expr:
+        for name, earlier in context.upstream():
+            if isinstance(earlier, type(self)) and (earlier.seed, earlier.keys) == (self.seed, self.keys):
+                message = f"'{name}' has the same seed, so the two choices are not independent"
+                context.warn(NodeError(message, "give one of them another 'seed'", setting="seed"))
+        parts = [
+            trees.expression("coalesce(CAST(length($x) AS VARCHAR) || ':' || $x, '-')", x=hashed_text(column))
+            for column in rows.columns(self.keys, "keys") or rows.schema
+        ]
+        text = trees.call("concat", trees.literal(f"{self.salt}:{self.seed}:"), *parts)
+        bound = trees.literal(f"{int(self.fraction * 2**32):08x}" if self.fraction < 1 else "g")
+        return trees.expression("md5($text) < $bound", text=text, bound=bound)
+
+
+class Sample(_Drawing):
+    """Keep about a fraction of the rows: always the same ones."""
+
+    salt = "sample"
+
+    def steps(self, context: Context) -> Steps:
+        rows = context.table(self.input)
+        return {"": Query(rows.select_all().where(self._drawn(rows, context), copy=False))}
+
+
+class Split(_Drawing):
+    """Send about a fraction of the rows to the port `train`, and the rest to `test`: always the same ones."""
+
+    salt = "split"
+
+    def ports(self) -> tuple[str, ...]:
+        return ("train", "test")
+
+    def steps(self, context: Context) -> Steps:
+        rows = context.table(self.input)
+        drawn = self._drawn(rows, context)
+        return {
+            "train": Query(rows.select_all().where(drawn)),
+            "test": Query(rows.select_all().where(trees.expression("NOT $drawn", drawn=drawn))),
+        }
+
+
+class Mask(Transform):
+    """Replace values by pseudonyms: their HMAC-SHA256 in hex. Equal values stay equal, and NULL stays NULL."""
+
+    columns: Many[str] = Field(min_length=1, description="Their names.")
+    key_env: str = Field(min_length=1, description="The environment variable that holds the secret key.")
+
+    def query(self, rows: Table) -> exp.Select:
+        columns = rows.columns(self.columns, "columns")
+        if not (key := os.fsencode(os.environ.get(self.key_env, ""))):
+            hint = "set it to a long random text; the same key gives the same pseudonyms"
+            raise NodeError(f"the environment variable {self.key_env} is not set", hint, setting="key_env")
+        block = (hashlib.sha256(key).digest() if len(key) > _SHA256_BLOCK else key).ljust(_SHA256_BLOCK, b"\0")
+        inner, outer = (secret(bytes(byte ^ pad for byte in block).hex()) for pad in (0x36, 0x5C))
+        template = "sha256(unhex($outer) || unhex(sha256(unhex($inner) || encode($text))))"
+        return rows.with_columns(
+            {c.name: trees.expression(template, inner=inner, outer=outer, text=hashed_text(c)) for c in columns}
+        )

@@ -1,0 +1,78 @@
+"""Where rows go."""
+
+from pathlib import Path
+from typing import Literal, cast
+
+from pydantic import Field
+
+from chainwf.components.declaration import Component, Context
+from chainwf.components.fields import FilePath, Input
+from chainwf.components.reading import Delimiter
+from chainwf.connectors.files import locate
+from chainwf.connectors.files.sinks import FileSink, FolderSink, Mode
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import FileFormat, FileTarget
+from chainwf.plan.steps import Deliver, Pass, Steps
+from chainwf.plan.table import Table
+from chainwf.workflow.settings import Many
+
+Format = Literal["csv", "jsonl", "json", "parquet", "text"]
+
+_WRITTEN = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
+
+
+class Write(Component):
+    """Write a file or a folder, whole or not at all, and pass the rows on."""
+
+    input: Input = Field(description="The rows to write.")
+    path: FilePath = Field(description="A file; or a folder, if it has no extension or is partitioned.")
+    format: Format | None = Field(None, description="By default, from the extension; a folder's is `parquet`.")
+    partition_by: Many[str] = Field((), description="Makes a `name=value` folder for each value.")
+    mode: Mode = Field("replace", description="`replace_partitions` keeps the partitions that get no rows.")
+    delimiter: Delimiter | None = Field(None, description="For `csv`: one character, or `tab`.")
+    header: bool = Field(True, description="For `csv`: whether the first row names the columns.")
+
+    def path_written(self) -> Path:
+        return self.path
+
+    def shares_target(self) -> bool:
+        return self.mode != "replace"
+
+    def steps(self, context: Context) -> Steps:
+        rows = context.table(self.input)
+        target = self._target(rows)
+        is_folder = bool(self.partition_by) or not self.path.suffix
+        if self.mode == "append" and target.format == "json" and not is_folder:
+            raise NodeError(f"rows cannot be appended to a {target.format} file", "use jsonl", setting="mode")
+        sink = (FolderSink if is_folder else FileSink)(target, self.mode, context.folder)
+        return {"#write": Deliver(rows, sink), "": Pass(rows)}
+
+    def _target(self, rows: Table) -> FileTarget:
+        extension = locate.extension_of(self.path)
+        format = self.format or (locate.FORMATS.get(extension) if self.path.suffix else "parquet")
+        if format not in Format.__args__:  # type: ignore[attr-defined]
+            raise NodeError(f"cannot tell which format to write {self.path.name} in", "set 'format'", setting="path")
+        for setting in self.model_fields_set & {"delimiter", "header"}:
+            if format != "csv":
+                raise NodeError(f"the format {format} has no use for {setting}", setting=setting)
+        keys = rows.columns(self.partition_by, "partition_by")
+        if len(keys) == len(rows.names):
+            raise NodeError("partition_by leaves no column for the files", setting="partition_by")
+        if nested := [key.name for key in keys if key.family == "nested values"]:
+            raise NodeError(f"'{nested[0]}' holds nested values, which cannot name a folder", setting="partition_by")
+        if self.mode == "replace_partitions" and not keys:
+            raise NodeError("replace_partitions needs 'partition_by'", setting="mode")
+        if format == "text" and len(rows.names) - len(keys) != 1:
+            hint = "keep one with a 'select', or set  format: csv"
+            raise NodeError("the format text holds one column, a value on each line", hint, setting="path")
+        compression = locate.compression_of(self.path)
+        if compression and format == "parquet":
+            raise NodeError(f"{format} is compressed already: leave {self.path.suffix} out", setting="path")
+        return FileTarget(
+            self.path,
+            cast(FileFormat, format),
+            compression,
+            self.delimiter or _WRITTEN.get(extension, ","),
+            self.header,
+            tuple(key.name for key in keys),
+        )

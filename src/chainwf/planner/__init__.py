@@ -1,0 +1,1 @@
+"""From a workflow to a checked plan, and from a plan to stages."""

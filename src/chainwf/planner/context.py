@@ -1,0 +1,194 @@
+"""Turn one node's steps into operations. To its component, this is the `Context`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar, cast
+
+from sqlglot import exp
+
+from chainwf.components.declaration import Component
+from chainwf.dialect import trees
+from chainwf.errors import NodeError, listing
+from chainwf.plan.protocols import Calculator, Statement
+from chainwf.plan.schema import ORDER, UNTYPED, Column, Schema, folded
+from chainwf.plan.steps import BatchMap, Deliver, Outcome, Pass, Probe, Query, Scan, Step, Steps
+from chainwf.plan.table import Table, UnknownColumn
+from chainwf.planner import binding, ordering
+from chainwf.planner.ops import Facts, Op, Site
+from chainwf.workflow.graph import Ref
+
+Kept = TypeVar("Kept")
+
+
+class Unavailable(Exception):
+    """The node cannot be planned: the columns that it needs are not known, yet or because of a fault."""
+
+
+class NodeContext:
+    """`refs` are the node's inputs, by the text that names them. `base` holds what all its operations share."""
+
+    def __init__(
+        self, base: Op, refs: Mapping[str, Ref], ops: Mapping[Ref, Op], facts: Facts, calculator: Calculator
+    ) -> None:
+        self.base = base
+        self.made: dict[Ref, Op] = {}
+        self.errors: list[NodeError] = []
+        self.warnings: list[NodeError] = []
+        self.refs = dict(refs)
+        self.calculator = calculator
+        self._ops = ops
+        self._facts = facts
+        self._assumed: dict[str, list[Column]] = {}
+
+    @property
+    def site(self) -> Site:
+        return self.base.site
+
+    @property
+    def folder(self) -> Path:
+        return self.site.contents.folder
+
+    @property
+    def timezone(self) -> str:
+        return self.site.timezone
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self._facts.outcomes.get(self.site.name)
+
+    def table(self, name: str) -> Table:
+        op = self._op(name)
+        if not op.gives_rows:
+            raise NodeError(f"'{name}' gives no rows", f"to wait for it, write  after: [{name}]", setting="input")
+        if op.schema is None:
+            raise Unavailable
+        assumed = self._assumed.get(name)
+        return Table(name, Schema.of([*op.schema, *assumed]) if assumed else op.schema, bool(op.order))
+
+    def is_absent(self, name: str) -> bool:
+        op = self._op(name)
+        return op.schema is None and op.ref in self._facts.skipped
+
+    def upstream(self) -> list[tuple[str, Component]]:
+        seen, waiting = set(self.refs.values()), list(self.refs.values())
+        found = {}
+        while waiting:
+            if (op := self._ops.get(waiting.pop())) and op.site.component:
+                found[op.site.name] = op.site.component
+                waiting += set(op.inputs) - seen
+                seen |= set(op.inputs)
+        return list(found.items())
+
+    def describe(self, tree: exp.Query) -> Schema:
+        return self._query(self.base, tree.copy(), keep=False).full_schema
+
+    def intermediate(self, label: str, tree: exp.Query) -> Table:
+        ref = self.refs[f"{self.site.local}.#{label}"] = Ref(self.site.name, f"#{label}")
+        self.made[ref] = self._op_for(ref, Query(tree))
+        return self.table(f"{self.site.local}.#{label}")
+
+    def keep(self, make: Callable[[], Kept]) -> Kept:
+        key = ("node", self.site.name, self.base.provisional)
+        if key not in self._facts.kept:
+            self._facts.kept[key] = make()
+        return cast(Kept, self._facts.kept[key])
+
+    def warn(self, remark: NodeError) -> None:
+        self.warnings.append(remark)
+
+    def assume(self, error: NodeError) -> bool:
+        """Pretend that a missing column is there, so that checking can go on past it."""
+        if not isinstance(error, UnknownColumn) or not error.name or error.tables[0].name not in self.refs:
+            return False
+        assumed = self._assumed.setdefault(error.tables[0].name, [])
+        if not Schema.of(assumed).find(error.name):
+            assumed.append(Column(error.name, UNTYPED))
+        return True
+
+    def add(self, steps: Steps, ports: list[str]) -> None:
+        """Make the operations. The ports wait for the node's probes and deliveries."""
+        gates = tuple(Ref(self.site.name, port) for port in steps if port.startswith("#"))
+        for ref in gates:
+            self.made[ref] = self._op_for(ref, steps[ref.port])
+        for ref in (Ref(self.site.name, port) for port in ports):
+            op = self._op_for(ref, steps[ref.port]) if ref.port in steps else replace(self.base, ref=ref)
+            passive = isinstance(op.step, Pass) and bool(gates or not op.inputs)
+            self.made[ref] = replace(op, waits=(*op.waits, *gates), passive=passive)
+
+    def _op(self, name: str) -> Op:
+        ref = self.refs.get(name)
+        if ref is None or not (op := self.made.get(ref) or self._ops.get(ref)):
+            raise Unavailable
+        return op
+
+    def _op_for(self, ref: Ref, step: Step) -> Op:
+        op = replace(self.base, ref=ref, step=step, inputs=())
+        if isinstance(step, Scan):
+            self.warnings += step.source.remarks()
+            if step.source.schema().find(ORDER):
+                raise NodeError(f"the column name {ORDER} is reserved")
+            return replace(op, schema=step.source.schema())
+        if isinstance(step, Query | Probe):
+            one_to_one = isinstance(step, Query) and step.one_to_one
+            return self._query(op, step.tree, keep=isinstance(step, Query), one_to_one=one_to_one)
+        if step.table is None:
+            return op
+        source = self._op(step.table.name)
+        tree = ordering.in_order(str(source.ref), () if isinstance(step, Pass) else source.order)
+        op = replace(op, tree=tree, inputs=(source.ref,), schema=step.table.schema)
+        if isinstance(step, Deliver):
+            return op
+        if isinstance(step, BatchMap):
+            return self._mapped(op, step, bool(source.order))
+        return replace(op, order=source.order, stored_schema=source.stored_schema)
+
+    def _mapped(self, op: Op, step: BatchMap, ordered: bool) -> Op:
+        found = self._facts.schemas.get(op.ref)
+        schema = Schema.of(c for c in found if c.name != ORDER) if found else step.expected
+        if schema is None or not ordered:
+            return replace(op, schema=schema)
+        stored = Schema.of([*schema, Column(ORDER, "STRUCT(k0 BIGINT)")])
+        return replace(op, schema=schema, order=ordering.SERIAL, stored_schema=stored)
+
+    def _query(self, op: Op, tree: exp.Query, *, keep: bool, one_to_one: bool = False) -> Op:
+        while isinstance(tree, exp.Subquery) and not any(v for k, v in tree.args.items() if k != "this"):
+            tree = tree.this.pop()
+        tables, sources = {}, []
+        for found in list(trees.outside_tables(tree)):
+            name, alias = trees.dotted(found), found.alias_or_name
+            sources.append(source := self._op(name))
+            tables[str(source.ref)] = self.table(name)
+            found.set("this", trees.name(str(source.ref)))
+            found.set("db", None)
+            if not found.args.get("alias") and alias != found.name:
+                found.set("alias", exp.TableAlias(this=trees.name(alias)))
+        binder = binding.Binder(tables, self.calculator, self.timezone)
+        schema = binder.bind(tree)
+        self.errors += binder.errors
+        self.warnings += binder.warnings if keep else []
+        if schema is None:
+            raise Unavailable
+        op = replace(op, inputs=tuple(source.ref for source in sources))
+        if not self.errors and (any(source.order for source in sources) or (keep and tree.args.get("order"))):
+            return self._in_order(op, tree, schema, sources, keep, one_to_one)
+        tree, schema = binding.narrowed(tree, schema)
+        return replace(op, tree=tree, schema=schema)
+
+    def _in_order(self, op: Op, tree: exp.Query, schema: Schema, sources: list[Op], keep: bool, one_to_one: bool) -> Op:
+        schemas = {str(source.ref): source.full_schema for source in sources}
+        orders = {str(source.ref): source.order for source in sources if source.order}
+
+        def describe(query: exp.Query) -> Schema:
+            return self.calculator.describe(Statement(query, schemas, self.timezone))
+
+        columns = {folded(name) for known in schemas.values() for name in known.names}
+        carrier = ordering.Carrier(orders, columns, describe, one_to_one)
+        tree, order = carrier.rewrite(tree, schema, keep)
+        if carrier.lost:
+            self.warn(NodeError(f"the order of {listing(orders)} is lost here", "sort after this node"))
+        tree, full = binding.narrowed(tree, describe(tree))
+        visible = Schema.of(replace(old, name=new.name, type=new.type) for old, new in zip(schema, full, strict=False))
+        return replace(op, tree=tree, schema=visible, order=order, stored_schema=full if order else None)

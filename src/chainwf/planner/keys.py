@@ -1,0 +1,37 @@
+"""A key for each result, which changes whenever the result may."""
+
+import hashlib
+
+from chainwf.dialect import functions
+from chainwf.dialect.syntax import to_sql
+from chainwf.plan.steps import BatchMap, Scan
+from chainwf.planner.chain import Chained
+from chainwf.planner.ops import Op
+from chainwf.workflow.graph import Ref
+
+
+def result_keys(chained: Chained, salt: str) -> dict[Ref, str | None]:
+    """None for a result that rests on chance, the clock, or a source that cannot tell whether it changed."""
+    keys: dict[Ref, str | None] = {}
+    for ref, op in chained.plan.ops.items():
+        needs = chained.needs[ref]
+        # Which inputs were skipped shows in no query, so what an operation waits for counts too.
+        parts = [_own_part(op), *(keys[other] for other in op.dependencies)]
+        facts = (salt, parts, op.site.timezone, None if needs is None else sorted(needs))
+        is_known = all(parts) and ref not in chained.plan.shared_targets
+        keys[ref] = hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest() if is_known else None
+    return keys
+
+
+def _own_part(op: Op) -> str | None:
+    if op.step is None or op.provisional:
+        return None
+    if isinstance(op.step, Scan):
+        fingerprint = op.step.source.fingerprint()
+        return fingerprint and f"{fingerprint} {op.ref.port} {op.schema}"
+    if op.tree is None:
+        return "control"
+    if functions.is_volatile(op.tree):
+        return None
+    code = op.step.fingerprint if isinstance(op.step, BatchMap) else type(op.step).__name__
+    return code and f"{code} {to_sql(op.tree)}"

@@ -1,0 +1,122 @@
+"""A plan: one operation for each port of each node, called workflows included."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from sqlglot import exp
+
+from chainwf.components.declaration import Component
+from chainwf.errors import NodeError, Problem
+from chainwf.plan.schema import Schema
+from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Step
+from chainwf.workflow.document import Contents
+from chainwf.workflow.graph import Ref
+
+Order = tuple[tuple[bool, bool], ...]
+"""For each sort key, whether it descends and whether NULLs come first. Empty if the rows are in no order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A node. Inside a called workflow its `name` is `caller/local`, or `caller[3]/local`."""
+
+    name: str
+    local: str
+    type: str
+    component: Component | None
+    contents: Contents
+    timezone: str
+    caller: Site | None
+
+    def problem(self, error: NodeError, severity: Literal["error", "warning"] = "error") -> Problem:
+        return replace(self.contents.problem(error, "nodes", self.local, node=self.name), severity=severity)
+
+    def with_callers(self) -> Iterator[tuple[Site, Component]]:
+        site: Site | None = self
+        while site:
+            if site.component:
+                yield site, site.component
+            site = site.caller
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    """One step, with the names in its `tree` resolved. It has no step while it cannot be planned.
+
+    It runs once `waits` and `inputs` have succeeded and `tolerates`, which may include inputs, have
+    succeeded or been skipped; with `needs_one`, not all of them skipped.
+    """
+
+    ref: Ref
+    site: Site
+    step: Step | None = None
+    tree: exp.Query | None = None
+    schema: Schema | None = None
+    order: Order = ()
+    stored_schema: Schema | None = None
+    """The schema with the hidden column, if the rows are in order."""
+    inputs: tuple[Ref, ...] = ()
+    """Once for each time that it reads them."""
+    waits: tuple[Ref, ...] = ()
+    tolerates: tuple[Ref, ...] = ()
+    needs_one: bool = False
+    passive: bool = False
+    """It only hands on what another step of its node has read, so it need not be computed to succeed."""
+    provisional: bool = False
+    """It was planned on files that may change before it runs."""
+    faults: tuple[Problem, ...] = ()
+
+    @cached_property
+    def dependencies(self) -> tuple[Ref, ...]:
+        return tuple(dict.fromkeys((*self.inputs, *self.waits, *self.tolerates)))
+
+    @property
+    def is_action(self) -> bool:
+        """Whether it runs for its own sake, and so ends a stage."""
+        return isinstance(self.step, Deliver | Probe | BatchMap)
+
+    @property
+    def gives_rows(self) -> bool:
+        return self.schema is not None or self.step is None or isinstance(self.step, BatchMap)
+
+    @property
+    def full_schema(self) -> Schema:
+        schema = self.stored_schema or self.schema
+        assert schema is not None
+        return schema
+
+
+@dataclass
+class Plan:
+    """`ops` come after what they depend on. `overwritten` are scans whose files the run itself replaces."""
+
+    ops: dict[Ref, Op]
+    problems: list[Problem]
+    overwritten: set[Ref] = field(default_factory=set)
+    shared_targets: set[Ref] = field(default_factory=set)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+
+@dataclass
+class Facts:
+    """What a run has found out. Planning again with more of them makes a more complete plan."""
+
+    running: bool = False
+    now: datetime.datetime = field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    """By node, what its probe found."""
+    schemas: dict[Ref, Schema] = field(default_factory=dict)
+    """What each batch map really gave."""
+    reached: set[str] = field(default_factory=set)
+    """The nodes that have nothing left to wait for."""
+    skipped: set[Ref] = field(default_factory=set)
+    kept: dict[object, Any] = field(default_factory=dict)
+    """What must not be made twice: open sources, loaded files, computed parameters."""

@@ -1,0 +1,28 @@
+"""A stage as one query."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlglot import exp
+
+from chainwf.dialect import trees
+from chainwf.planner.ops import Op
+
+
+def nested(queries: Mapping[str, exp.Query], last: exp.Query) -> exp.Query:
+    """`last`, reading the named queries. They are inlined, so that the engine optimises across them."""
+    query = last.copy()
+    if queries and query.args.get("with_"):
+        query = exp.Select(expressions=[exp.Star()], from_=exp.From(this=exp.Subquery(this=query)))
+    ctes = [
+        exp.CTE(this=tree.copy(), alias=exp.TableAlias(this=trees.name(name)), materialized=False)
+        for name, tree in queries.items()
+    ]
+    if ctes:
+        query.set("with_", exp.With(expressions=ctes))
+    return query
+
+
+def query_of(ops: Sequence[Op]) -> exp.Query:
+    """The query for the last operation. Its tables are the scans among them, and stored results."""
+    last = ops[-1].tree or trees.select("SELECT * FROM $rows", rows=trees.table(str(ops[-1].ref)))
+    return nested({str(op.ref): op.tree for op in ops[:-1] if op.tree}, last)

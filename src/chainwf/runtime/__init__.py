@@ -1,0 +1,1 @@
+"""Run a plan's stages, and tell listeners what happens."""

@@ -1,0 +1,256 @@
+"""Run a workflow once: start stages as they become ready, and plan again as facts come in."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
+
+from chainwf.connectors.fixed import rows_in_memory
+from chainwf.engines.duckdb import DuckDBEngine
+from chainwf.errors import Problem, RunError, invalid
+from chainwf.folders import Scratch, cache_home
+from chainwf.plan.protocols import Statement, Tally, Widened
+from chainwf.plan.schema import folded
+from chainwf.plan.steps import BatchMap, Probe, Scan
+from chainwf.planner import ordering
+from chainwf.planner.chain import Chainer, Stage
+from chainwf.planner.ops import Facts, Plan
+from chainwf.planner.planning import make_plan
+from chainwf.runtime.cache import Cache
+from chainwf.runtime.events import Listener, Progressed, StageEnded, StageStarted, State, Warned
+from chainwf.runtime.flow import Flow
+from chainwf.runtime.job import Done, Failure, Job
+from chainwf.runtime.request import Request, first_plan, shown_results
+from chainwf.runtime.reuse import Reuse
+from chainwf.runtime.workers import Workers
+from chainwf.workflow.graph import Ref
+
+if TYPE_CHECKING:
+    from chainwf.plan.protocols import Relation
+
+_TICK_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 30
+
+
+class Run(ExitStack):
+    """Entering it checks the workflow. Its results can be read until it is left."""
+
+    def __init__(self, request: Request, listener: Listener) -> None:
+        super().__init__()
+        self._request = request
+        self._emit = listener
+        self._facts = Facts(running=True)
+        self._token = os.urandom(12).hex()
+        self._ended: dict[Ref, State] = {}
+        self._done: dict[Ref, Done] = {}
+        self._problems: dict[Problem, None] = {}
+        self._warned: set[Problem] = set()
+        self._failures: Counter[Ref] = Counter()
+        self._pauses: dict[Ref, float] = {}
+        self._seconds: dict[Ref, float] = {}
+        self._tallied: set[str] = set()
+        self._outdated: set[Ref] = set()
+
+    def __enter__(self) -> Self:
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def execute(self) -> None:
+        """Run every stage that can run. If any node failed, raises RunError at the end."""
+        while True:
+            self._start_ready()
+            if self._is_stale():
+                self._plan_again()
+            elif self._workers.running or self._flow.ready:
+                self._await_one()
+            elif not self._audit_one():
+                break
+        for ref, stage in self._chained.stages.items():
+            if ref not in self._ended:
+                self._emit(StageEnded(str(ref), tuple(stage.nodes), self._flow.states.get(ref, "not run")))
+        self._problems |= dict.fromkeys(fault for op in self._flow.broken for fault in op.faults)
+        if self._problems:
+            raise RunError(self._problems)
+
+    def result(self, ref: Ref) -> Statement | None:
+        """The query for a shown result, in its order. A skipped one has no rows, and perhaps no columns."""
+        op, done = self._chained.plan.ops[ref], self._done.get(ref)
+        if op.schema is None:
+            return None
+        rows = done.stored if done and done.stored else op.full_schema
+        return Statement(ordering.in_order("rows", op.order), {"rows": rows}, op.site.timezone)
+
+    def was_skipped(self, ref: Ref) -> bool:
+        return self._flow.states.get(ref) == "skipped"
+
+    def _prepare(self) -> None:
+        request = self._request
+        try:
+            scratch = Scratch(cache_home() / "runs", "run-")
+        except OSError as error:
+            message = f"cannot write in {cache_home()}: {error.strerror}"
+            raise invalid(message, "set CHAINWF_HOME to a folder for chainwf's own files") from None
+        self.callback(scratch.remove)
+        self.folder = scratch.path
+        self.engine = DuckDBEngine(memory=request.memory_limit, spill=self.folder / "spill")
+        self.callback(self.engine.close)
+        self._workers = Workers(self.engine)
+        self.callback(self._workers.stop)
+        self._inputs = {name: rows_in_memory(name, rows, self.engine) for name, rows in request.inputs.items()}
+        plan = first_plan(request, self._facts, self.engine, self._inputs)
+        self.shown = shown_results(plan, request)
+        self._chainer = Chainer(self.engine, self.engine.longest_chain, request.chain)
+        self._reuse = Reuse(Cache(request.workflow, self.folder), request.reuse, self.engine.version, self.engine)
+        self._adopt(plan)
+
+    def _adopt(self, plan: Plan) -> None:
+        stored = [ref for ref, done in self._done.items() if done.stored]
+        self._chained = self._chainer.chain(plan, self.shown, stored)
+        if self._reuse.review(self._chained, self.shown, self._facts):
+            self._adopt(self._new_plan())
+            return
+        for ref in [ref for ref in self._done if not self._suffices(ref, self._done[ref])]:
+            del self._done[ref], self._ended[ref]
+        self._flow = Flow(self._chained, self._ended, self._facts)
+        self._outdated.clear()
+        for problem in plan.problems:
+            if problem.severity == "warning" and problem not in self._warned:
+                self._warned.add(problem)
+                self._emit(Warned(problem))
+
+    def _new_plan(self) -> Plan:
+        return make_plan(self._request.workflow, self._request.params, self._facts, self.engine, self._inputs)
+
+    def _suffices(self, ref: Ref, done: Done) -> bool:
+        """Whether what a stage gave under an earlier plan still serves this one."""
+        stage = self._chained.stages.get(ref)
+        if stage is None or not stage.stores or (stage.root.is_action and done.stored):
+            return True
+        if done.stored is None:
+            return ref in self._reuse.reusable and not self._reuse.reusable[ref].stored
+        needs, schema = self._chained.needs[ref], stage.root.full_schema
+        if done.stored.schema.names != schema.names:
+            return False
+        return all(
+            new.type == old.type and (done.needs is None or folded(new.name) in done.needs)
+            for old, new in zip(done.stored.schema, stage.root.schema or (), strict=False)
+            if needs is None or folded(new.name) in needs
+        )
+
+    def _is_stale(self) -> bool:
+        """Planning is put off while there is other work to start, so that one plan serves many facts."""
+        if self._outdated:
+            return True
+        idle = self._flow.ready.keys() - self._workers.running.keys() - self._pauses.keys()
+        return bool(self._flow.unplanned) and not idle
+
+    def _plan_again(self) -> None:
+        before = (set(self._flow.unplanned), set(self._flow.states))
+        was_outdated = bool(self._outdated)
+        self._adopt(self._new_plan())
+        if not was_outdated and before == (self._flow.unplanned, set(self._flow.states)):
+            raise AssertionError(f"cannot plan {sorted(map(str, before[0]))}")
+
+    def _start_ready(self) -> None:
+        self._pauses = {ref: until for ref, until in self._pauses.items() if until > time.monotonic()}
+        while not self._outdated and len(self._workers.running) < self._request.parallel_stages:
+            busy = self._workers.running.keys() | self._pauses.keys()
+            stages = (stage for ref, stage in self._flow.ready.items() if ref not in busy)
+            if (stage := max(stages, key=lambda stage: stage.priority, default=None)) is None:
+                return
+            if done := self._reuse.reusable.get(stage.root.ref):
+                self._succeed(stage, done, reused=True)
+            else:
+                self._start(stage)
+
+    def _start(self, stage: Stage) -> None:
+        ref = stage.root.ref
+        inputs: dict[Ref, Relation] = {}
+        for source in stage.reads:
+            done = self._done.get(source)
+            assert self.was_skipped(source) or (done and done.stored), source
+            inputs[source] = done.stored if done and done.stored else self._chained.plan.ops[source].full_schema
+        self._reuse.started(stage)
+        self._emit(StageStarted(str(ref), tuple(stage.nodes), self._failures[ref] + 1))
+        path = self.folder / f"{os.urandom(8).hex()}.parquet"
+        self._workers.start(Job(stage, self._chained, inputs, path, f"{self._token} {ref}"))
+
+    def _await_one(self) -> None:
+        if (ending := self._workers.next_result(_TICK_SECONDS)) is None:
+            self._emit(Progressed({str(ref): r.job.progress() for ref, r in self._workers.running.items()}))
+            return
+        running, result = ending
+        stage = running.job.stage
+        ref = stage.root.ref
+        self._seconds[ref] = self._seconds.get(ref, 0) + time.monotonic() - running.started
+        if isinstance(result, Widened):
+            self._outdated.add(ref)
+        elif isinstance(result, Failure):
+            self._fail(running.job, result)
+        elif isinstance(result, BaseException):
+            raise result
+        elif self._suffices(ref, result):
+            self._reuse.record(stage, result)
+            self._succeed(stage, result)
+
+    def _succeed(self, stage: Stage, done: Done, reused: bool = False) -> None:
+        root = stage.root
+        if done.outcome:
+            self._facts.outcomes[root.site.name] = done.outcome
+        if isinstance(root.step, BatchMap) and done.stored:
+            self._facts.schemas[root.ref] = done.stored.schema
+            found = [(column.name, column.type) for column in done.stored.schema]
+            if (root.schema is not None and found != [(column.name, column.type) for column in root.full_schema]) or (root.schema is None and root.ref in self.shown):
+                self._outdated.add(root.ref)
+        self._done[root.ref] = done
+        tallies: dict[str, Tally] = {name: t for name, t in done.tallies.items() if name not in self._tallied}
+        self._tallied.update(tallies)
+        rows = None if isinstance(root.step, Probe) else done.rows
+        note = done.outcome and done.outcome.note
+        ended = StageEnded(
+            str(root.ref), tuple(stage.nodes), "reused" if reused else "succeeded", rows, note=note, tallies=tallies
+        )
+        self._end(stage, "succeeded", ended)
+
+    def _fail(self, job: Job, failure: Failure) -> None:
+        stage, problem = job.stage, failure.culprit.site.problem(failure.error)
+        ref = stage.root.ref
+        self._failures[ref] += 1
+        tries = 1 + max(
+            c.retries for op in stage.ops if not op.passive or op is stage.root for _, c in op.site.with_callers()
+        )
+        if self._failures[ref] < tries:
+            message = f"{problem.message} (try {self._failures[ref]} of {tries})"
+            self._emit(Warned(replace(problem, message=message, hint=None, severity="warning")))
+            self._pauses[ref] = time.monotonic() + min(2 ** self._failures[ref] / 4, _LONGEST_PAUSE_SECONDS)
+            self._workers.restart_clocks(job)
+        else:
+            self._problems[problem] = None
+            self._end(stage, "failed", StageEnded(str(ref), tuple(stage.nodes), "failed"))
+
+    def _end(self, stage: Stage, state: State, event: StageEnded) -> None:
+        self._ended[stage.root.ref] = state
+        self._emit(replace(event, seconds=self._seconds.get(stage.root.ref, 0.0)))
+        self._flow.note_end(stage.root.ref)
+
+    def _audit_one(self) -> bool:
+        """Make a stage of a file that only skipped nodes would have read, so that its bad rows still show."""
+        for ref, op in self._chained.plan.ops.items() if not self._problems else ():
+            is_unread = ref not in self._ended and not ref.port and op.site.name not in self._tallied
+            if (
+                is_unread
+                and isinstance(op.step, Scan)
+                and op.step.source.checks_rows
+                and self._flow.states.get(ref) == "succeeded"
+            ):
+                self._flow.ready[ref] = Stage((op,), (), stores=False, reason="its rows are checked")
+                return True
+        return False

@@ -1,0 +1,208 @@
+"""One attempt at one stage, in a thread of its own."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import Calculator, Engine, Feed, ParquetFiles, Session, Statement, Stored, Tally, Widened
+from chainwf.plan.schema import Schema, folded
+from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Scan
+from chainwf.planner.binding import why_text
+from chainwf.planner.chain import Chained, Stage
+from chainwf.planner.needs import Wanted
+from chainwf.planner.ops import Op
+from chainwf.planner.statements import query_of
+from chainwf.workflow.graph import Ref
+
+if TYPE_CHECKING:
+    from chainwf.plan.protocols import Relation
+
+_ALL = trees.select("SELECT * FROM rows")
+_COUNT = trees.select("SELECT count(*) FROM rows")
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a stage gave. Of `stored`, only the columns in `needs` have their values."""
+
+    rows: int
+    stored: Stored | None = None
+    needs: Wanted = None
+    outcome: Outcome | None = None
+    tallies: Mapping[str, Tally] = field(default_factory=dict)
+
+
+class Failure(Exception):
+    def __init__(self, culprit: Op, error: NodeError) -> None:
+        super().__init__(error.message)
+        self.culprit = culprit
+        self.error = error
+
+
+def judged(probe: Probe, stored: Stored, calculator: Calculator) -> Outcome:
+    return probe.judge(calculator.values(Statement(_ALL, {"rows": stored})))
+
+
+class Job:
+    """`inputs` are the stage's `reads`. What it stores goes to `path`; `token` names its commit."""
+
+    def __init__(self, stage: Stage, chained: Chained, inputs: Mapping[Ref, Relation], path: Path, token: str) -> None:
+        self.stage = stage
+        self._plan = chained.plan
+        self._needs = chained.needs
+        self._inputs = inputs
+        self._path = path
+        self._token = token
+        self._session: Session | None = None
+        self._feeds: list[tuple[Op, Feed]] = []
+        self._cancelled = False
+        self._committing = False
+        self._lock = threading.Lock()
+
+    def run(self, engine: Engine) -> Done:
+        """Raises `Failure`, or `Widened` if the plan is out of date."""
+        step = self.stage.root.step
+        try:
+            with engine.session() as self._session:
+                done = self._compute(self._session)
+                if isinstance(step, Probe) and done.stored:
+                    done = replace(done, outcome=judged(step, done.stored, self._session))
+            with self._lock:
+                self._stop_if_cancelled()
+                self._committing = True
+            if isinstance(step, Deliver):
+                step.sink.commit(self._token)
+            return done
+        except NodeError as error:
+            raise Failure(self.stage.root, error) from None
+        finally:
+            if isinstance(step, Deliver):
+                step.sink.abort()
+
+    def progress(self) -> float | None:
+        if feeds := self._feeds:
+            return sum(feed.progress() for _, feed in feeds) / len(feeds)
+        return self._session and self._session.progress()
+
+    def cancel(self) -> bool:
+        """From any thread. True if the stage is now sure to have no effect."""
+        with self._lock:
+            self._cancelled = True
+        for _, feed in self._feeds:
+            feed.cancel()
+        if self._session:
+            self._session.cancel()
+        return not self._committing
+
+    def _stop_if_cancelled(self) -> None:
+        if self._cancelled:
+            raise NodeError("cancelled")
+
+    def _compute(self, session: Session) -> Done:
+        statement = self._statement(self.stage.ops)
+        try:
+            done = self._act(session, statement)
+        except NodeError as error:
+            self._stop_if_cancelled()
+            self._finish_reading()  # A bad row or a wider type may be the real cause.
+            raise self._blamed(error, session) from None
+        tallies = self._finish_reading()
+        for op in self.stage.ops:
+            if isinstance(files := statement.tables.get(str(op.ref)), ParquetFiles):
+                ((count,),) = session.values(Statement(_COUNT, {"rows": files}))
+                tallies[op.site.name] = Tally(int(str(count)))
+        if isinstance(self.stage.root.step, Scan) and not done.stored and self._feeds and not self.stage.root.ref.port:
+            done = replace(done, rows=tallies[self.stage.root.site.name].read)
+        return replace(done, tallies=tallies)
+
+    def _act(self, session: Session, statement: Statement) -> Done:
+        root, step = self.stage.root, self.stage.root.step
+        if isinstance(step, Deliver):
+            return Done(step.sink.prepare(session, statement, root.full_schema))
+        if isinstance(step, BatchMap):
+            ordered = bool(self._plan.ops[root.inputs[0]].order)
+            stored = session.map(statement, step.load, step.types, ordered, self._path)
+            return Done(stored.rows, stored)
+        if not self.stage.stores:
+            is_only_read = isinstance(step, Scan) and self._feeds and not root.ref.port
+            return Done(0 if is_only_read else session.evaluate(statement))
+        needs = None if root.is_action else self._needs[root.ref]
+        pruned = _pruned(statement.tree, root.schema or Schema(), needs)
+        stored = session.store(replace(statement, tree=pruned), root.full_schema, self._path)
+        return Done(stored.rows, stored, needs)
+
+    def _statement(self, ops: Sequence[Op]) -> Statement:
+        tables: dict[str, Relation] = {}
+        self._feeds = []
+        for op in ops:
+            tables |= {str(ref): self._inputs[ref] for ref in op.inputs if ref in self._inputs}
+            if isinstance(op.step, Scan):
+                relation = tables[str(op.ref)] = op.step.source.scan(self._needs[op.ref])
+                if isinstance(relation, Feed):
+                    self._feeds.append((op, relation))
+                    if relation.schema != op.schema:
+                        raise Widened
+        self._stop_if_cancelled()
+        return Statement(query_of(ops), tables, self.stage.root.site.timezone)
+
+    def _finish_reading(self) -> dict[str, Tally]:
+        tallies, widened = {}, False
+        for op, feed in self._feeds:
+            try:
+                tallies[op.site.name] = feed.finish()
+            except Widened:
+                widened = True
+            except NodeError as error:
+                raise Failure(op, error) from None
+        if widened:
+            raise Widened
+        return tallies
+
+    def _blamed(self, error: NodeError, session: Session) -> Failure:
+        """Find the first operation of the chain that fails alike on its own, by bisection."""
+        culprit, suspects = self.stage.root, [] if error.setting else list(self.stage.ops[:-1])
+        while suspects:
+            ops = _with_ancestors(suspects[len(suspects) // 2], self.stage.ops)
+            try:
+                session.evaluate(self._statement(ops))
+                fails = False
+            except NodeError as other:
+                self._stop_if_cancelled()
+                fails = _kind(other) == _kind(error)
+            if fails:
+                culprit = ops[-1]
+            suspects = [op for op in suspects if (op in ops) == fails and op is not culprit]
+        schemas = [self._plan.ops[ref].schema or Schema() for ref in culprit.inputs]
+        if culprit.tree and "string" in error.message:
+            error.hint = why_text(culprit.tree, schemas) or error.hint
+        return Failure(culprit, error)
+
+
+def _pruned(tree: exp.Query, schema: Schema, needs: Wanted) -> exp.Query:
+    idle = [column for column in schema if needs is not None and folded(column.name) not in needs]
+    if not idle:
+        return tree
+    star = exp.Star(replace=[trees.named(trees.cast(exp.Null(), c.type), c.name) for c in idle])
+    return exp.Select(expressions=[star], from_=exp.From(this=exp.Subquery(this=tree)))
+
+
+def _with_ancestors(last: Op, ops: Sequence[Op]) -> list[Op]:
+    wanted = {last.ref}
+    for op in reversed(ops):
+        if op.ref in wanted:
+            wanted.update(op.inputs)
+    return [op for op in ops if op.ref in wanted]
+
+
+def _kind(error: NodeError) -> list[str]:
+    """How a message starts, apart from the value that happened to be met first."""
+    return re.sub(r"""(?s)['"].*|-?\d+""", "", error.message).split()[:6]

@@ -1,0 +1,88 @@
+"""What a run, or a look at one, is asked to do, and the first plan that answers it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from chainwf.errors import Problem, WorkflowError, suggest
+from chainwf.plan.protocols import Calculator, Source
+from chainwf.plan.steps import Scan
+from chainwf.planner.arguments import lacking
+from chainwf.planner.ops import Facts, Plan
+from chainwf.planner.planning import make_plan
+from chainwf.workflow.document import Workflow, contents
+from chainwf.workflow.graph import Ref
+
+
+@dataclass(frozen=True)
+class Request:
+    """`show` names the results to keep; None means the ends of the workflow. `inputs` replace nodes."""
+
+    workflow: Workflow
+    params: Mapping[str, object] = field(default_factory=dict)
+    show: Sequence[str] | None = ()
+    inputs: Mapping[str, object] = field(default_factory=dict)
+    chain: bool = True
+    reuse: bool = False
+    memory: int | None = None
+    jobs: int | None = None
+
+    @property
+    def memory_limit(self) -> int | None:
+        header = contents(self.workflow).header
+        return self.memory or (header.run.memory if header and header.run else None)
+
+    @property
+    def parallel_stages(self) -> int:
+        return self.jobs or max(4, min(os.cpu_count() or 1, 8))
+
+
+def first_plan(request: Request, facts: Facts, calculator: Calculator, inputs: Mapping[str, Source]) -> Plan:
+    """A plan without errors, or WorkflowError with all of them."""
+    plan = make_plan(request.workflow, request.params, facts, calculator, inputs)
+    document = contents(request.workflow)
+    missing = [
+        Problem(
+            message=f"the parameter '{name}' needs a value",
+            hint=f"give it with  -p {name}=VALUE",
+            file=document.file,
+            line=document.tree["params"].lines[name],
+        )
+        for name in (lacking(document, request.params) if facts.running else ())
+    ]
+    if plan.errors and facts.running and not missing and _settle(plan):
+        plan = make_plan(request.workflow, request.params, facts, calculator, inputs)
+    problems = [*missing, *plan.problems, *(_unshowable(plan, request) if document.header else ())]
+    if any(problem.severity == "error" for problem in problems):
+        raise WorkflowError(problems)
+    return plan
+
+
+def shown_results(plan: Plan, request: Request) -> list[Ref]:
+    if request.show is not None:
+        return [Ref.parse(name) for name in request.show]
+    read = {ref for op in plan.ops.values() for ref in op.inputs}
+    own = [op for op in plan.ops.values() if op.site.caller is None and not op.ref.internal and op.gives_rows]
+    return [op.ref for op in own if op.ref not in read and not (op.site.component and op.site.component.path_written())]
+
+
+def _settle(plan: Plan) -> bool:
+    """A column that a query lacks, or that has no type, may just be absent from the sample."""
+    doubts = [op for op in plan.ops.values() if any("column" in f.message or "NULL" in f.message for f in op.faults)]
+    wanted = {ref for op in doubts for ref in op.inputs}
+    changed = False
+    for ref, op in reversed(plan.ops.items()):
+        if ref in wanted:
+            wanted.update(op.inputs)
+            changed |= isinstance(op.step, Scan) and op.step.source.settle()
+    return changed
+
+
+def _unshowable(plan: Plan, request: Request) -> list[Problem]:
+    known = [str(ref) for ref, op in plan.ops.items() if not ref.internal and op.gives_rows]
+    problems = []
+    for name in (name for name in request.show or () if name not in known):
+        ports = [other for other in known if other.startswith(f"{name}.")]
+        hint = f"name a port: {', '.join(ports)}" if ports else suggest(name, known, "results")
+        problems.append(Problem(message=f"no result '{name}' to show", hint=hint, file=request.workflow.file))
+    return problems

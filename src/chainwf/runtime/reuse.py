@@ -1,0 +1,65 @@
+"""Decide which stages an earlier run has done already."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from chainwf.plan.protocols import Calculator
+from chainwf.plan.steps import BatchMap, Deliver, Probe
+from chainwf.planner.chain import Chained, Stage
+from chainwf.planner.keys import result_keys
+from chainwf.planner.ops import Facts
+from chainwf.runtime.cache import Cache
+from chainwf.runtime.job import Done, judged
+from chainwf.version import VERSION
+from chainwf.workflow.graph import Ref
+
+
+class Reuse:
+    """Every run leaves receipts. One that is `enabled` also uses them, and keeps its stages' rows."""
+
+    def __init__(self, cache: Cache, enabled: bool, engine: str, calculator: Calculator) -> None:
+        self.reusable: dict[Ref, Done] = {}
+        self._cache = cache
+        self._enabled = enabled
+        self._salt = f"{VERSION} {engine}"
+        self._calculator = calculator
+        self._keys: dict[Ref, str | None] = {}
+        self._earlier_keys: dict[Ref, set[str]] = {}
+
+    def review(self, chained: Chained, shown: Collection[Ref], facts: Facts) -> bool:
+        """Find the reusable stages of a new plan. True if that brought facts which would change it."""
+        self._keys = result_keys(chained, self._salt)
+        self.reusable = {}
+        learnt = False
+        wanted = {*shown, *(ref for op in chained.plan.ops.values() if op.step is None for ref in op.inputs)}
+        for ref, stage in reversed(chained.stages.items() if self._enabled else {}.items()):
+            step, receipt = stage.root.step, self._cache.find(ref, self._keys[ref])
+            if receipt and isinstance(step, BatchMap) and ref not in facts.schemas:
+                facts.schemas[ref], learnt = receipt.schema, True
+            done = receipt and receipt.done
+            if receipt and isinstance(step, Deliver) and receipt.target != step.sink.fingerprint():
+                done = None
+            if done and not done.stored and (isinstance(step, Probe) or (stage.stores and ref in wanted)):
+                done = None
+            if done and done.stored and isinstance(step, Probe):
+                done = replace(done, outcome=judged(step, done.stored, self._calculator))
+                learnt |= ref.node not in facts.outcomes
+                facts.outcomes |= {ref.node: done.outcome} if done.outcome else {}
+            if done:
+                self.reusable[ref] = done
+            else:
+                wanted.update(stage.reads)
+        return learnt
+
+    def started(self, stage: Stage) -> None:
+        """The next run starts from the same sample, so it will look under the key from before any widening."""
+        ref, key = stage.root.ref, self._keys.get(stage.root.ref)
+        earlier = self._earlier_keys.get(ref, set()) if isinstance(stage.root.step, Deliver) else set()
+        self._earlier_keys[ref] = {key, *earlier} if key else set()
+
+    def record(self, stage: Stage, done: Done) -> None:
+        root = stage.root
+        target = root.step.sink.fingerprint() if isinstance(root.step, Deliver) else None
+        persists = root.site.component is not None and root.site.component.persist
+        keep = self._enabled or persists or isinstance(root.step, Probe)
+        self._cache.record(root.ref, self._earlier_keys[root.ref], done, target, keep)

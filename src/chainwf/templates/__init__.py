@@ -1,0 +1,48 @@
+"""Ready workflows. Each is a YAML file here, with a seeded maker of synthetic data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from chainwf.errors import invalid, suggest
+from chainwf.templates import samples
+
+
+@dataclass(frozen=True)
+class Template:
+    """`result` is the node worth showing, and `data` makes the text of each sample file."""
+
+    summary: str
+    result: str
+    data: dict[str, Callable[[], str]]
+
+
+TEMPLATES = {
+    "fireware": Template(
+        "Count a web server's requests by address, and list the addresses to block",
+        "too_busy",
+        {"data/synthetic-access.log": samples.access_log},
+    ),
+    "wap-traffic": Template(
+        "Derive the site from each mobile request, and sum the traffic by site",
+        "ranked",
+        {"data/synthetic-requests.csv": samples.mobile_requests},
+    ),
+}
+
+
+def create(name: str, folder: Path) -> list[Path]:
+    """Write a template's files, the workflow first. No file is overwritten."""
+    if name not in TEMPLATES:
+        raise invalid(f"no template '{name}'", suggest(name, TEMPLATES, "templates"))
+    makers = {"workflow.yaml": Path(__file__).with_name(f"{name}.yaml").read_text, **TEMPLATES[name].data}
+    files = {folder / file: make for file, make in makers.items()}
+    try:
+        if taken := [path for path in files if path.exists()]:
+            raise invalid(f"{taken[0]} exists already", "choose another folder")
+        for path, make in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(make())
+    except OSError as error:
+        raise invalid(f"cannot write {error.filename}: {error.strerror}") from None
+    return list(files)

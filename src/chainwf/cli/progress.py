@@ -61,9 +61,8 @@ class Display:
         for stage in self._ended:
             for node, tally in stage.tallies.items():
                 if stage in ended or tally.rejected:
-                    say(
-                        f"{node}: {counted(tally.read, 'row')} read, {tally.rejected:,} rejected, {tally.skipped:,} skipped"
-                    )
+                    others = f"{tally.rejected:,} rejected, {tally.skipped:,} skipped"
+                    say(f"{node}: {counted(tally.read, 'row')} read, {others}")
         say(f"{'failed after' if failed else 'finished in'} {time.monotonic() - self._started:.2f}s")
 
     def _draw(self, event: Progressed) -> None:

@@ -116,7 +116,7 @@ class CaseWhen(Transform):
 
     def query(self, rows: Table) -> exp.Select:
         cases = [(case.when.per_row(), case.then.per_row()) for case in self.cases]
-        return rows.with_columns({self.column: trees.case(cases, self.otherwise and self.otherwise.per_row())})
+        return rows.with_columns({self.column: trees.case(cases, self.otherwise.per_row() if self.otherwise else None)})
 
 
 class Replace(Transform):

@@ -26,7 +26,7 @@ _FRACTIONAL = """CASE WHEN isnan($x) THEN 'nan' WHEN $x >= 9e18 THEN 'high' WHEN
 
 def hashed_text(column: Column) -> exp.Expr:
     """The text that stands for a value in a hash."""
-    value = trees.column(column.name)
+    value: exp.Expr = trees.column(column.name)
     if column.type == TEXT:
         return value
     if column.family == "numbers" and not column.is_whole and not column.type.endswith(",0)"):

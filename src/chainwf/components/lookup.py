@@ -108,7 +108,7 @@ class Lookup(Transform):
             if time.family == "text":
                 raise NodeError(f"the column '{time.name}' holds text, not times", time.why_text, setting="time")
             return _Ranges(
-                trees.column(time.name, "l"), trees.column(start.name), end and trees.column(end.name), start
+                trees.column(time.name, "l"), trees.column(start.name), trees.column(end.name) if end else None, start
             )
         ours, theirs = pairs[-1]
         if ours.family not in ("text", "nothing"):

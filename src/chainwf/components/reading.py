@@ -11,7 +11,7 @@ from sqlglot import exp
 from chainwf.components import constants
 from chainwf.components.declaration import Component, Context
 from chainwf.components.fields import FilePath
-from chainwf.connectors.files import locate, sources
+from chainwf.connectors.files import locate, manifest, sources
 from chainwf.connectors.files.options import Declared, ReadOptions
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import parse_type
@@ -114,6 +114,8 @@ class Read(Component):
         try:
             files = locate.locate(self.path, context.folder)
         except locate.NothingThere:
+            if written := manifest.read(self.path):
+                return sources.no_rows(written.schema)
             if self.if_missing == "fail":
                 raise
             files = []
@@ -122,7 +124,7 @@ class Read(Component):
             hint = None if self.format else "if the file is of another format, set 'format'"
             raise NodeError(f"the format {format} has no use for {listing(unused)}", hint, setting=unused[0])
         shared = self.model_fields_set & ReadOptions.__dataclass_fields__.keys()
-        options = {name: getattr(self, name) for name in shared} | {
+        options: dict[str, Any] = {name: getattr(self, name) for name in shared} | {
             "format": format,
             "types": {
                 name: Declared(sql_type(given.type, context, name), given.format, given.nulls)

@@ -58,7 +58,7 @@ def reference_page() -> str:
 
 def _definitions() -> tuple[dict[str, Json], dict[str, str]]:
     """The models' schemas by name, and the name for each type of node."""
-    models = {type: catalogue.find(type) for type in catalogue.names()}
+    models: dict[str, Any] = {type: catalogue.find(type) for type in catalogue.names()}
     keys, schema = models_json_schema([(model, "validation") for model in (Header, *models.values())])
     names = {type: keys[model, "validation"]["$ref"].rpartition("/")[2] for type, model in models.items()}
     return schema["$defs"], names
@@ -73,7 +73,7 @@ def _lenient(schema: Json) -> Json:
             schema[key] = _lenient(schema[key])
     if "anyOf" in schema:
         schema["anyOf"] = [_lenient(choice) for choice in schema["anyOf"]]
-    notes = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+    notes: Json = {key: schema.pop(key) for key in ("description", "default") if key in schema}
     kind = schema.get("type")
     if kind == "string" and not schema.keys() & {"enum", "const", "pattern"}:
         return {**notes, **schema, "type": _SCALAR}

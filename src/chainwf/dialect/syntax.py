@@ -2,6 +2,7 @@
 
 import logging
 import re
+from itertools import accumulate
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -15,6 +16,7 @@ from chainwf.workflow.settings import Invalid
 
 MAX_SQL_CHARACTERS = 200_000
 MAX_SQL_DEPTH = 400
+MAX_BRACKETS = 100
 
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
 _SECRET = "secret"
@@ -109,6 +111,9 @@ def _parse_users(text: str, into: type[exp.Expr] | None = None) -> exp.Expr:
     if len(text) > MAX_SQL_CHARACTERS:
         raise Invalid(f"the SQL is longer than the limit of {MAX_SQL_CHARACTERS:,} characters")
     too_deep = Invalid("the SQL is nested too deeply", "split it over several columns or nodes")
+    bare = re.sub(r"'[^']*'", "", text)
+    if max(accumulate((mark in "([") - (mark in ")]") for mark in bare), default=0) > MAX_BRACKETS:
+        raise too_deep
     try:
         whole_query = into is None or re.match(r"(?i)\s*(select|with)\s", text)
         parsed = _DIALECT.parse(text) if whole_query or into is None else _DIALECT.parse_into(into, text)

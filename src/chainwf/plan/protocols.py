@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
 
 from sqlglot import exp
 
@@ -75,7 +75,7 @@ class Widened(Exception):
 
 
 if TYPE_CHECKING:
-    Relation = ParquetFiles | Stored | Schema | Feed | pa.Table
+    Relation: TypeAlias = ParquetFiles | Stored | Schema | Feed | pa.Table
     """What a table name can stand for. A schema stands for no rows."""
 
 

@@ -89,9 +89,8 @@ def _converted(slot: Argument, given: object, zone: str, base: Path | None) -> A
     if isinstance(given, Scalar) and base is not None and given.value is None:
         given = None
     value = parameters.convert(slot.type, given, zone)
-    if slot.type == "path" and base is not None and isinstance(value, str) and value:
-        if "://" not in value and not value.startswith("~/"):
-            value = str(base / value)
+    if slot.type == "path" and base and value and "://" not in str(value) and not str(value).startswith("~/"):
+        value = str(base / str(value))
     return Argument(slot.type, value)
 
 

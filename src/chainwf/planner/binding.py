@@ -113,7 +113,7 @@ class Binder:
             is_sort_key = use.parent is not None and use.parent.parent is tree.args.get("order")
             if (column := doubtful.get(folded(use.name))) and (source or is_sort_key) and _used_as_date(use):
                 message, _, hint = (column.why_text or "").partition("\n")
-                self.errors.append(NodeError(message, f"in the 'read': {hint}", line=source and source.line))
+                self.errors.append(NodeError(message, f"in the 'read': {hint}", line=getattr(source, "line", None)))
                 return
 
     def _explained(self, schema: Schema, tree: exp.Query) -> Schema:
@@ -147,7 +147,7 @@ def narrowed(tree: exp.Query, schema: Schema) -> tuple[exp.Query, Schema]:
 def origin_of(node: exp.Expr | None) -> Scalar | None:
     while node is not None and not node.meta_get(ORIGIN):
         node = node.parent
-    return node and node.meta[ORIGIN]
+    return node.meta[ORIGIN] if node else None
 
 
 def why_text(tree: exp.Expr, schemas: Iterable[Schema]) -> str | None:

@@ -55,12 +55,11 @@ def _flows(plan: Plan, op: Op, wanted: Wanted) -> dict[str, Wanted]:
 def _named(tree: exp.Query, wanted: Wanted) -> frozenset[str]:
     """The names that the query uses, apart from columns that it only hands on to nobody."""
     idle: list[exp.Expr] = []
-    if wanted is not None and isinstance(tree, exp.Select):
-        if not shapes.collapses(tree) and not tree.args.get("order"):
-            items = [item for item in tree.expressions if isinstance(item.unalias(), exp.Column)]
-            outputs = [folded(item.alias_or_name) for item in tree.expressions]
-            if len(set(outputs)) == len(outputs) and not shapes.has_star(tree):
-                idle = [item for item in items if folded(item.alias_or_name) not in wanted]
+    if wanted is not None and isinstance(tree, exp.Select) and not (shapes.collapses(tree) or tree.args.get("order")):
+        items = [item for item in tree.expressions if isinstance(item.unalias(), exp.Column)]
+        outputs = [folded(item.alias_or_name) for item in tree.expressions]
+        if len(set(outputs)) == len(outputs) and not shapes.has_star(tree):
+            idle = [item for item in items if folded(item.alias_or_name) not in wanted]
     left_out = {id(item) for item in idle}
     nodes = tree.walk(prune=lambda node: id(node) in left_out or node.arg_key == "except_")
     names = {folded(node.name) for node in nodes if isinstance(node, exp.Identifier)}

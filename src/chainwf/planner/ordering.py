@@ -56,7 +56,7 @@ class Carrier:
         cuts = {key: tree.args.pop(key) for key in ("order", *_CUTS) if tree.args.get(key)}
         before = self._through(tree, True)
         columns = [c for c in (self._describe(tree) if self._orders else schema) if c.name != ORDER]
-        ways = {place: way for place, way in reversed(keys)}
+        ways = dict(reversed(keys))
         places = [*dict.fromkeys(place for place, _ in keys), *(() if before else range(len(columns)))]
         places = [place for place in dict.fromkeys(places) if columns[place].type != UNTYPED]
         values = [*(trees.column(columns[p].name) for p in places), *map(_field, range(len(before)))]

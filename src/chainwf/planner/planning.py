@@ -49,8 +49,15 @@ def make_plan(
     misuses = planner.add_scope(Scope(document, given, Path.cwd(), replaced=inputs or {}))
     problems = [Problem(message=error.message, hint=error.hint, file=document.file) for error in misuses]
     plan = planner.paths.reviewed(Plan(planner.ops, [*problems, *planner.problems]))
-    distinct = {(p.file, p.line, p.message): p for p in reversed(plan.problems)}
-    plan.problems = sorted(reversed(distinct.values()), key=lambda p: (p.file != document.file, p.file, p.line or 0))
+    distinct: dict[object, Problem] = {}
+    slips = {(p.file, p.line) for p in document.problems if p.severity == "error"}
+    for problem in plan.problems:
+        if "not valid SQL" in problem.message and (problem.file, problem.line) in slips:
+            continue
+        # A file that is called many times has the same problems each time.
+        node = (problem.node or "").rpartition("/")[2]
+        distinct.setdefault((problem.file, problem.line, node, problem.message), problem)
+    plan.problems = sorted(distinct.values(), key=lambda p: (p.file != document.file, p.file, p.line or 0))
     return plan
 
 
@@ -83,7 +90,7 @@ class Planner:
             self._add_node(node, scope, tuple(faults))
         names = [node.name for node in nodes]
         absent = [name for name in scope.replaced if name not in names]
-        return misuses + [NodeError(f"no node '{n}' to give rows to", suggest(n, names, "nodes")) for n in absent]
+        return [*misuses, *(NodeError(f"no node '{n}' to give rows to", suggest(n, names, "nodes")) for n in absent)]
 
     def whole(self, ref: Ref) -> list[Ref]:
         """What waiting for a port, or for a node that has only named ports, comes to."""

@@ -14,7 +14,7 @@ from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import Problem, RunError, invalid
 from chainwf.folders import Scratch, cache_home
 from chainwf.plan.protocols import Statement, Tally, Widened
-from chainwf.plan.schema import folded
+from chainwf.plan.schema import Schema, folded
 from chainwf.plan.steps import BatchMap, Probe, Scan
 from chainwf.planner import ordering
 from chainwf.planner.chain import Chainer, Stage
@@ -207,14 +207,13 @@ class Run(ExitStack):
             self._facts.outcomes[root.site.name] = done.outcome
         if isinstance(root.step, BatchMap) and done.stored:
             self._facts.schemas[root.ref] = done.stored.schema
-            found = [(column.name, column.type) for column in done.stored.schema]
-            if (root.schema is not None and found != [(column.name, column.type) for column in root.full_schema]) or (root.schema is None and root.ref in self.shown):
+            if root.schema is None or _typed(done.stored.schema) != _typed(root.full_schema):
                 self._outdated.add(root.ref)
         self._done[root.ref] = done
         tallies: dict[str, Tally] = {name: t for name, t in done.tallies.items() if name not in self._tallied}
         self._tallied.update(tallies)
         rows = None if isinstance(root.step, Probe) else done.rows
-        note = done.outcome and done.outcome.note
+        note = done.outcome.note if done.outcome else None
         ended = StageEnded(
             str(root.ref), tuple(stage.nodes), "reused" if reused else "succeeded", rows, note=note, tallies=tallies
         )
@@ -254,3 +253,7 @@ class Run(ExitStack):
                 self._flow.ready[ref] = Stage((op,), (), stores=False, reason="its rows are checked")
                 return True
         return False
+
+
+def _typed(schema: Schema) -> list[tuple[str, str]]:
+    return [(column.name, column.type) for column in schema]

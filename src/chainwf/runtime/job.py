@@ -91,7 +91,7 @@ class Job:
     def progress(self) -> float | None:
         if feeds := self._feeds:
             return sum(feed.progress() for _, feed in feeds) / len(feeds)
-        return self._session and self._session.progress()
+        return self._session.progress() if self._session else None
 
     def cancel(self) -> bool:
         """From any thread. True if the stage is now sure to have no effect."""

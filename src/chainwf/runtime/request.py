@@ -8,7 +8,7 @@ from chainwf.errors import Problem, WorkflowError, suggest
 from chainwf.plan.protocols import Calculator, Source
 from chainwf.plan.steps import Scan
 from chainwf.planner.arguments import lacking
-from chainwf.planner.ops import Facts, Plan
+from chainwf.planner.ops import Facts, Op, Plan
 from chainwf.planner.planning import make_plan
 from chainwf.workflow.document import Workflow, contents
 from chainwf.workflow.graph import Ref
@@ -63,7 +63,14 @@ def shown_results(plan: Plan, request: Request) -> list[Ref]:
         return [Ref.parse(name) for name in request.show]
     read = {ref for op in plan.ops.values() for ref in op.inputs}
     own = [op for op in plan.ops.values() if op.site.caller is None and not op.ref.internal and op.gives_rows]
-    return [op.ref for op in own if op.ref not in read and not (op.site.component and op.site.component.path_written())]
+    return [op.ref for op in own if op.ref not in read and not _is_idle(op)]
+
+
+def _is_idle(op: Op) -> bool:
+    """Whether it only repeats what was written, or is a port for rejects that cannot have any."""
+    component = op.site.component
+    keeps_none = op.ref.port == "rejects" and getattr(component, "on_bad_rows", None) == "fail"
+    return keeps_none or bool(component and component.path_written())
 
 
 def _settle(plan: Plan) -> bool:

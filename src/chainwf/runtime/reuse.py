@@ -32,7 +32,7 @@ class Reuse:
         self.reusable = {}
         learnt = False
         wanted = {*shown, *(ref for op in chained.plan.ops.values() if op.step is None for ref in op.inputs)}
-        for ref, stage in reversed(chained.stages.items() if self._enabled else {}.items()):
+        for ref, stage in reversed(list(chained.stages.items()) if self._enabled else []):
             step, receipt = stage.root.step, self._cache.find(ref, self._keys[ref])
             if receipt and isinstance(step, BatchMap) and ref not in facts.schemas:
                 facts.schemas[ref], learnt = receipt.schema, True

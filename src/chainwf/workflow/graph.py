@@ -29,7 +29,7 @@ class Ref(NamedTuple):
 def in_order(needs: Mapping[Vertex, Collection[Vertex]]) -> tuple[list[Vertex], list[list[Vertex]]]:
     """The vertices, each after those it needs, and the cycles, whose members are left out."""
     remaining = dict(needs)
-    cycles = []
+    cycles: list[list[Vertex]] = []
     while True:
         graph = {vertex: [need for need in remaining[vertex] if need in remaining] for vertex in remaining}
         try:

@@ -1,7 +1,6 @@
 """Validate a piece of the tree against a pydantic model, and word the errors for people."""
 
 import re
-import types
 import typing
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar
@@ -106,7 +105,11 @@ def validate(model: type[Model], given: object, context: object = None) -> Model
     return [
         error
         for error in errors
-        if not (error.message.startswith("needs") and f"did you mean '{error.setting[-1]}'?" in meant)
+        if not (
+            error.message.startswith("needs the setting")
+            and error.setting
+            and f"did you mean '{error.setting[-1]}'?" in meant
+        )
     ]
 
 
@@ -148,8 +151,7 @@ def _names_at(model: type[BaseModel], path: SettingPath) -> list[str]:
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and not isinstance(annotation, types.GenericAlias):
-        if issubclass(annotation, BaseModel):
-            yield annotation
+    if isinstance(annotation, type(BaseModel)):
+        yield annotation
     for argument in typing.get_args(annotation):
         yield from _models_in(argument)

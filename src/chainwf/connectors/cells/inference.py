@@ -157,7 +157,7 @@ class Chooser:
         )
 
     def _inferred_date(self) -> Form | None:
-        if not any_holds(self._values[:1], r"\d[-/.: ]"):
+        if not any_holds(self._values[:1], r"\d[-/.:, ]|\d\w\w[, ]"):
             return None
         for type in (DATE, INSTANT):
             forms = [Spelt(type, spelling) for spelling in self._spellings()]

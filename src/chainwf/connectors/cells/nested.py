@@ -33,7 +33,7 @@ class Nested(Form):
         if isinstance(merged, str):
             return Text()
         structure = json.dumps(merged)
-        tree = trees.select("SELECT from_json(NULL, $shape) AS x", shape=trees.literal(json.dumps(_typed(merged))))
+        tree = trees.select("SELECT from_json('null', $shape) AS x", shape=trees.literal(json.dumps(_typed(merged))))
         return cls(work.calculator.describe(Statement(tree, {})).columns[0].type, structure)
 
     def carefully(self, cells: pa.Array, work: Cellwork) -> pa.Array:

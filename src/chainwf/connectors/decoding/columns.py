@@ -153,7 +153,8 @@ class Columns:
         if after.reading == before.reading:
             return False
         old, new = (typing.reading.read(after.witnesses, self.work)[0].is_valid() for typing in (before, after))
-        return new.filter(old).false_count == 0 and after.reading.read(values, self.work)[0].null_count < len(values)
+        unread = after.reading.read(values, self.work)[0].null_count
+        return bool(new.filter(old).false_count == 0 and unread < len(values))
 
     def _final(self, typing: Typing, cells: pa.Array) -> Typing:
         tree = trees.select("SELECT * FROM cells")

@@ -50,7 +50,7 @@ class Opened:
 
 def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> Opened:
     if not files:
-        return Opened(FixedRows(_without_files(options)), FixedRows(REJECTS))
+        return no_rows(_without_files(options))
     written = manifest.above(files[0].path, len(files[0].partitions))
     known = (
         Schema.of(filter(None, (written.schema.find(name) for name, _ in files[0].partitions))) if written else Schema()
@@ -74,6 +74,10 @@ def open_decoded(files: Sequence[DataFile], options: ReadOptions, calculator: Ca
     module, _, name = _DECODERS["pattern" if options.pattern else options.format].rpartition(".")
     opener = getattr(importlib.import_module(f"chainwf.connectors.formats.{module}"), name)
     return DecodedSource(files, options, opener, calculator)
+
+
+def no_rows(schema: Schema) -> Opened:
+    return Opened(FixedRows(schema), FixedRows(REJECTS))
 
 
 def _without_files(options: ReadOptions) -> Schema:

@@ -4,6 +4,7 @@ Arrow parses a block in which each line is one sound record. Any other block goe
 `csv`, which can say on which line each record starts.
 """
 
+import _csv
 import csv
 import io
 import re
@@ -133,7 +134,7 @@ class Delimited(Decoder):
                 yield self._mended(lines[start], start, delimiter)
                 start += 1
 
-    def _reader(self, lines: Iterator[str], delimiter: str) -> "csv.Reader":
+    def _reader(self, lines: Iterator[str], delimiter: str) -> "_csv.Reader":
         return csv.reader(
             lines,
             delimiter=delimiter,
@@ -200,7 +201,9 @@ class Delimited(Decoder):
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
                 pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(data) + 1),
-                pyarrow.csv.ParseOptions(self._delimiter, quoted and self._quote, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._delimiter, quote_char=quoted and self._quote, ignore_empty_lines=False
+                ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
                     column_types=dict.fromkeys(included, pa.string()),
@@ -251,9 +254,16 @@ class Delimited(Decoder):
                 return None
         return pc.or_(empty, again)
 
+    def _holds_nothing(self, fields: list[str]) -> bool:
+        """Whether a record is empty, or repeats the header."""
+        named, header = len(self.names), self._layout.repeated
+        if not "".join(fields[:named]).strip():
+            return all(map(is_filler, fields[named:]))
+        return header is not None and fields[0].strip() == header[0] and tuple(map(str.strip, fields[:named])) == header
+
     def _parse_carefully(self, block: Block, indexes: list[int], notes: int) -> Cells:
         lines = _lines(block.data)
-        named, widths, header = len(self.names), self._layout.widths, self._layout.repeated
+        named, widths = len(self.names), self._layout.widths
         clean = text.is_utf8(block.data)
         good: list[Record] = []
         bad: list[BadRow] = []
@@ -266,7 +276,7 @@ class Delimited(Decoder):
             fields = record.fields
             if not clean and _UNDECODED.search(source(record)):
                 bad.append(text.undecodable(record.line, source(record).encode(errors="surrogateescape")))
-            elif (not "".join(fields[:named]).strip() and all(map(is_filler, fields[named:]))) or (header and fields[0].strip() == header[0] and tuple(map(str.strip, fields[:named])) == header):
+            elif self._holds_nothing(fields):
                 skipped += record.span
             elif record.line >= len(lines) - notes:
                 hint = f"set  skip_footer: {notes}  to leave it out, or  skip_footer: 0  if it is data"
@@ -277,8 +287,8 @@ class Delimited(Decoder):
                 reason = f"it has {counted(len(fields), 'field')}, but the table has {counted(named, 'column')}"
                 left = len(lines) - record.line + (self._options.skip_footer or 0)
                 footer = block.last and left <= 10 and len(fields) < named
-                hint = f"if it is a note under the table, set  skip_footer: {left}" if footer else None
-                bad.append(BadRow(record.line, source(record), reason, hint))
+                hint = f"if it is a note under the table, set  skip_footer: {left}"
+                bad.append(BadRow(record.line, source(record), reason, hint if footer else None))
             else:
                 good.append(record)
         return Cells(

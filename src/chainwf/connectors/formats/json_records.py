@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
-from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.cells.forms import Cellwork, any_holds
 from chainwf.connectors.cells.inference import Guess
 from chainwf.connectors.decoding import text
 from chainwf.connectors.decoding.columns import MAX_COLUMNS
@@ -50,7 +50,16 @@ class JsonLines(LineDecoder):
         paths = trees.array(self._pointer(name) for name in names)
         template = "SELECT $items FROM (SELECT json_extract_string(line, $paths) AS v FROM lines)"
         objects = pc.if_else(good, lines, None) if good.false_count else lines
-        return Parsed(self.query(template, objects, items=items, paths=paths), good)
+        columns = self.query(template, objects, items=items, paths=paths)
+        return Parsed({name: self._signed(name, cells, objects) for name, cells in columns.items()}, good)
+
+    def _signed(self, name: str, cells: pa.Array, lines: pa.Array) -> pa.Array:
+        """The number 1e30 as 1e+30, since without the sign it would be taken for a code."""
+        if not any_holds(cells, r"^-?\de\d+$"):
+            return cells
+        template = "SELECT json_type(line, $path) = 'DOUBLE' AS number FROM lines"
+        is_number = self.query(template, lines, path=self._pointer(name))["number"]
+        return pc.if_else(is_number, pc.replace_substring_regex(cells, r"e(\d)", r"e+\1"), cells)
 
     def guess(self, name: str, lines: pa.Array) -> Guess:
         template = "SELECT DISTINCT try(json_type(line, $path)) AS kind FROM lines"

@@ -54,7 +54,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions,
     if titles := [index for index in filled if index < start]:
         message = f"{label}: skipped {counted(len(titles), 'title line')}; the header is on line {lines[start]}"
         remarks.append(NodeError(message, f"to settle it, set  skip: {lines[start] - 1}"))
-    first, below = rows[start], [rows[index] for index in filled if index > start]
+    first, below = rows[start], [rows[index] for index in filled if index > start and rows[index] != rows[start]]
     header = options.header
     if header is None and options.names:
         same = [*map(folded, first[: extent(first)])] == [*map(folded, options.names)]
@@ -69,7 +69,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions,
         len(names),
         *([len(first)] if extent(first) <= len(names) < len(first) else []),
     ]
-    repeated = tuple(first[: len(names)]) if header == 1 and _heads(first, body) else None
+    repeated = tuple(first[: len(names)]) if header == 1 and (len(names) > 2 or _heads(first, below)) else None
     return Layout(names, start, header, tuple(dict.fromkeys(widths)), repeated, remarks)
 
 

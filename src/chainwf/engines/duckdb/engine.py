@@ -105,7 +105,7 @@ class DuckDBSession:
 
     def fetch(self, statement: Statement) -> pa.Table:
         with self._prepared(statement) as sql:
-            return self._connection.execute(sql).to_arrow_table()
+            return self._connection.sql(sql).to_arrow_table()
 
     def values(self, statement: Statement) -> Rows:
         with self._prepared(statement) as sql:
@@ -113,7 +113,7 @@ class DuckDBSession:
 
     def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]:
         with self._prepared(statement) as sql:
-            reader = self._connection.execute(sql).to_arrow_reader(_BATCH_ROWS)
+            reader: pa.RecordBatchReader = self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS)
             empty = True
             for batch in reader:
                 if self._cancelled:

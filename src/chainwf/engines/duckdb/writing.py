@@ -29,6 +29,10 @@ def copy(sql: str, target: FileTarget) -> str:
 
 def exportable(tree: exp.Query, schema: Schema, target: FileTarget) -> exp.Query:
     """The query, with the columns changed that the format would lose or that others could not read."""
+    if target.partition_by and tree.args.get("order"):
+        # Several threads would write the partitions, in any order. Numbering the rows leaves them one.
+        numbered = trees.select("SELECT *, row_number() OVER () AS __chainwf_row FROM $rows", rows=tree)
+        tree = trees.select("SELECT * EXCLUDE (__chainwf_row) FROM $rows WHERE __chainwf_row > 0", rows=numbered)
     changed = [
         trees.named(value, column.name)
         for column in schema

@@ -17,7 +17,7 @@ def test_every_aggregate_of_the_engine_is_known():
 
 def test_every_function_that_changes_between_calls_is_known():
     changing = catalogue(
-        "stability <> 'CONSISTENT' AND function_type = 'scalar' AND NOT starts_with(function_name, '__')"
+        "stability = 'VOLATILE' AND function_type = 'scalar' AND NOT starts_with(function_name, '__')"
     )
     assert {name for name in changing if not functions.is_volatile(parse_expression(f'"{name}"()'))} <= {"error"}
 

@@ -11,6 +11,8 @@ from chainwf.components.declaration import Component
 from chainwf.connectors.files.locate import NothingThere
 from chainwf.errors import NodeError, Problem, suggest
 from chainwf.plan.protocols import Calculator, Foreseen, Source
+from chainwf.plan.schema import REJECTS
+from chainwf.connectors.fixed import FixedRows
 from chainwf.plan.steps import Expand, Pass, Scan, Steps
 from chainwf.planner import arguments, calls
 from chainwf.planner.context import NodeContext, Unavailable
@@ -103,11 +105,8 @@ class Planner:
         context = self._context(node, scope)
         site, replacement = context.site, scope.replaced.get(node.name)
         try:
-            if isinstance(replacement, Ref):
-                context.refs["input"] = replacement
-                context.add({"": Pass(context.table("input"))}, [""])
-            elif replacement:
-                context.add({"": Scan(replacement)}, [""])
+            if replacement:
+                _add_replacement(replacement, node.ports, context)
             elif node.component:
                 self._add_steps(node.component, node.ports, context)
         except Unavailable:
@@ -178,3 +177,12 @@ class Planner:
             if not all([context.assume(error) for error in errors]):  # noqa: C419 (all must be assumed)
                 break
         return None
+
+
+def _add_replacement(rows: Ref | Source, ports: list[str], context: NodeContext) -> None:
+    if set(ports) - {"", "rejects"}:
+        raise NodeError("rows cannot take the place of a node that has named ports")
+    if isinstance(rows, Ref):
+        context.refs["input"] = rows
+    step = Pass(context.table("input")) if isinstance(rows, Ref) else Scan(rows)
+    context.add({"": step, "rejects": Scan(FixedRows(REJECTS))}, ports)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from chainwf.cli import check, explain, run, schema, templates
+from chainwf.cli import check, explain, inspect, run, schema, templates
 from chainwf.cli.printing import report
 from chainwf.errors import ChainwfError, RunError
 from chainwf.version import VERSION
@@ -16,6 +16,7 @@ for command in (
     run.run,
     check.check,
     explain.explain,
+    inspect.inspect,
     templates.new,
     templates.templates,
     templates.demo,

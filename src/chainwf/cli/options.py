@@ -15,13 +15,13 @@ NoChain = Annotated[bool, typer.Option("--no-chain", help="Store every node's re
 EngineName = Annotated[Literal["duckdb"], typer.Option("--engine", help="The engine.")]
 
 
-def params_of(given: list[str] | None) -> dict[str, str]:
+def params_of(given: list[str] | None, flag: str = "-p") -> dict[str, str]:
     params: dict[str, str] = {}
     for pair in given or ():
         name, equals, value = pair.partition("=")
         if not equals:
-            raise invalid(f"-p takes NAME=VALUE, not {excerpt(pair)}")
+            raise invalid(f"{flag} takes NAME=VALUE, not {excerpt(pair)}")
         if name in params:
-            raise invalid(f"the parameter '{name}' is given twice")
+            raise invalid(f"{flag} gives '{name}' twice")
         params[name] = value
     return params

@@ -11,7 +11,7 @@ from sqlglot import exp
 from chainwf.components import constants
 from chainwf.components.declaration import Component, Context
 from chainwf.components.fields import FilePath
-from chainwf.connectors.files import locate, manifest, sources
+from chainwf.connectors.files import kinds, locate, manifest, sources
 from chainwf.connectors.files.options import Declared, ReadOptions
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import parse_type
@@ -22,7 +22,10 @@ from chainwf.plan.steps import Query, Scan, Steps
 from chainwf.workflow.settings import Invalid, Many, Settings, TimeZone
 from chainwf.workflow.tree import Scalar
 
-Format = Literal["csv", "jsonl", "json", "parquet", "text"]
+Format = Literal[
+    "csv", "jsonl", "json", "parquet", "orc", "xlsx", "arff", "text", "edges",
+    "apache", "syslog", "zeek", "bind", "unbound", "dnsmasq", "zeek_dns", "dns_pcap",
+]  # fmt: skip
 
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}
 
@@ -82,13 +85,15 @@ class Read(Component):
     skip_footer: int | None = Field(None, ge=0, le=10_000, description="Lines to skip at the end.")
     delimiter: Delimiter | None = Field(None, description="One character, or `tab`, `space` or `none`.")
     quote: Annotated[str, AfterValidator(_quote)] = Field('"', description="One character, or `none`.")
-    trim: bool = Field(True, description="Remove the spaces round text in a delimited file.")
+    trim: bool = Field(True, description="Remove the spaces round text in `csv` and `xlsx`.")
     encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8", description="Of the text.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     date_format: str | None = Field(None, description="How dates are written, such as `%d/%m/%Y`.")
     nulls: Many[str] = Field((), description="Texts that mean a missing value, in any column.")
+    sheet: str | None = Field(None, description="A workbook's sheet, by name or from 1; by default the first.")
     pattern: str | None = Field(None, description="For `text`: a regular expression with named groups.")
     timezone: TimeZone | None = Field(None, description="Of times with no offset; by default the workflow's.")
+    year: int | None = Field(None, ge=1900, le=9999, description="Of a file's first line, in a log that has no years.")
     file_column: str | None = Field(None, description="Adds a column of this name, with each row's file.")
     if_missing: Literal["fail", "empty"] = Field("fail", description="What to do if no file is there.")
     on_bad_rows: Literal["fail", "reject"] = Field("fail", description="What to do with unreadable rows.")
@@ -120,7 +125,7 @@ class Read(Component):
                 raise
             files = []
         format = self.format or ("text" if self.pattern else locate.format_of(files, self.path))
-        if unused := [name for name in sorted(self.model_fields_set) if not sources.applies(name, format)]:
+        if unused := [name for name in sorted(self.model_fields_set) if not kinds.applies(name, format)]:
             hint = None if self.format else "if the file is of another format, set 'format'"
             raise NodeError(f"the format {format} has no use for {listing(unused)}", hint, setting=unused[0])
         shared = self.model_fields_set & ReadOptions.__dataclass_fields__.keys()

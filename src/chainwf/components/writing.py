@@ -1,23 +1,26 @@
 """Where rows go."""
 
+import re
 from pathlib import Path
-from typing import Literal, cast
+from typing import cast, get_args
 
 from pydantic import Field
+from sqlglot import exp
 
 from chainwf.components.declaration import Component, Context
 from chainwf.components.fields import FilePath, Input
 from chainwf.components.reading import Delimiter
-from chainwf.connectors.files import locate
+from chainwf.connectors.files import kinds, locate
 from chainwf.connectors.files.sinks import FileSink, FolderSink, Mode
+from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.protocols import FileFormat, FileTarget
+from chainwf.plan.schema import TEXT
 from chainwf.plan.steps import Deliver, Pass, Steps
 from chainwf.plan.table import Table
 from chainwf.workflow.settings import Many
 
-Format = Literal["csv", "jsonl", "json", "parquet", "text"]
-
+_FORMULA = r"^\s*[-=+@]|^[\t\r]"
 _WRITTEN = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
@@ -26,11 +29,14 @@ class Write(Component):
 
     input: Input = Field(description="The rows to write.")
     path: FilePath = Field(description="A file; or a folder, if it has no extension or is partitioned.")
-    format: Format | None = Field(None, description="By default, from the extension; a folder's is `parquet`.")
+    format: FileFormat | None = Field(None, description="By default, from the extension; a folder's is `parquet`.")
     partition_by: Many[str] = Field((), description="Makes a `name=value` folder for each value.")
     mode: Mode = Field("replace", description="`replace_partitions` keeps the partitions that get no rows.")
     delimiter: Delimiter | None = Field(None, description="For `csv`: one character, or `tab`.")
     header: bool = Field(True, description="For `csv`: whether the first row names the columns.")
+    escape_formulas: bool = Field(
+        False, description="For `csv`: put `'` before text that a spreadsheet would take for a formula."
+    )
 
     def path_written(self) -> Path:
         return self.path
@@ -42,17 +48,20 @@ class Write(Component):
         rows = context.table(self.input)
         target = self._target(rows)
         is_folder = bool(self.partition_by) or not self.path.suffix
-        if self.mode == "append" and target.format == "json" and not is_folder:
-            raise NodeError(f"rows cannot be appended to a {target.format} file", "use jsonl", setting="mode")
+        if target.format == "xlsx" and is_folder:
+            raise NodeError("a workbook is one file, not a folder", setting="path")
+        if self.mode == "append" and target.format in ("json", "xlsx") and not is_folder:
+            raise NodeError(f"rows cannot be appended to a {target.format} file", "use jsonl or csv", setting="mode")
         sink = (FolderSink if is_folder else FileSink)(target, self.mode, context.folder)
-        return {"#write": Deliver(rows, sink), "": Pass(rows)}
+        written = context.intermediate("escaped", _escaped(rows, target)) if self.escape_formulas else rows
+        return {"#write": Deliver(written, sink), "": Pass(rows)}
 
     def _target(self, rows: Table) -> FileTarget:
         extension = locate.extension_of(self.path)
-        format = self.format or (locate.FORMATS.get(extension) if self.path.suffix else "parquet")
-        if format not in Format.__args__:  # type: ignore[attr-defined]
+        format = self.format or (kinds.BY_EXTENSION.get(extension) if self.path.suffix else "parquet")
+        if format not in get_args(FileFormat) or (format == "xlsx" and extension != ".xlsx" and not self.format):
             raise NodeError(f"cannot tell which format to write {self.path.name} in", "set 'format'", setting="path")
-        for setting in self.model_fields_set & {"delimiter", "header"}:
+        for setting in self.model_fields_set & {"delimiter", "header", "escape_formulas"}:
             if format != "csv":
                 raise NodeError(f"the format {format} has no use for {setting}", setting=setting)
         keys = rows.columns(self.partition_by, "partition_by")
@@ -66,7 +75,7 @@ class Write(Component):
             hint = "keep one with a 'select', or set  format: csv"
             raise NodeError("the format text holds one column, a value on each line", hint, setting="path")
         compression = locate.compression_of(self.path)
-        if compression and format == "parquet":
+        if compression and format in ("parquet", "xlsx"):
             raise NodeError(f"{format} is compressed already: leave {self.path.suffix} out", setting="path")
         return FileTarget(
             self.path,
@@ -76,3 +85,17 @@ class Write(Component):
             self.header,
             tuple(key.name for key in keys),
         )
+
+
+def _escaped(rows: Table, target: FileTarget) -> exp.Select:
+    items = []
+    for column in rows.schema:
+        value: exp.Expr = trees.column(column.name)
+        name = column.name
+        if name not in target.partition_by:
+            name = f"'{name}" if re.search(_FORMULA, name) else name
+            if column.family == "text":
+                template = "CASE WHEN regexp_matches($x, $formula) THEN '''' || $x ELSE $x END"
+                value = trees.expression(template, x=trees.cast(value, TEXT), formula=trees.literal(_FORMULA))
+        items.append(trees.named(value, name))
+    return rows.select(items)

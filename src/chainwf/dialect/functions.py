@@ -26,7 +26,8 @@ GENERATORS = _names("generate_series json_each json_tree range repeat unnest")
 """The table functions that read nothing but their arguments."""
 
 _VOLATILE = _names(
-    """ago current_date current_localtime current_localtimestamp gen_random_uuid get_current_time
+    """ago current_connection_id current_query current_query_id current_transaction_id sleep_ms
+    current_date current_localtime current_localtimestamp gen_random_uuid get_current_time
     get_current_timestamp now random today transaction_timestamp uuid uuidv4 uuidv7"""
 )
 _CLOCKS = (exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.Localtime, exp.Localtimestamp)

@@ -88,7 +88,7 @@ class Statement:
     timezone: str = "UTC"
 
 
-FileFormat = Literal["csv", "jsonl", "json", "parquet", "text"]
+FileFormat = Literal["csv", "jsonl", "json", "parquet", "text", "xlsx"]
 
 
 @dataclass(frozen=True)
@@ -193,6 +193,10 @@ class Source(Protocol):
     def settle(self) -> bool:
         """Read everything, if a sample may have missed a column or a type. True if the schema changed."""
         return False
+
+    def settings(self) -> dict[str, object]:
+        """The settings of `read` that pin what was detected."""
+        return {}
 
     def remarks(self) -> list[NodeError]:
         """What the user should know about how the data is read."""

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from chainwf.components.declaration import Component
 from chainwf.connectors.files.locate import NothingThere
+from chainwf.connectors.fixed import FixedRows
 from chainwf.errors import NodeError, Problem, suggest
 from chainwf.plan.protocols import Calculator, Foreseen, Source
 from chainwf.plan.schema import REJECTS
-from chainwf.connectors.fixed import FixedRows
 from chainwf.plan.steps import Expand, Pass, Scan, Steps
 from chainwf.planner import arguments, calls
 from chainwf.planner.context import NodeContext, Unavailable

@@ -13,7 +13,7 @@ from chainwf.connectors.fixed import rows_in_memory
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import Problem, RunError, invalid
 from chainwf.folders import Scratch, cache_home
-from chainwf.plan.protocols import Statement, Tally, Widened
+from chainwf.plan.protocols import Source, Statement, Tally, Widened
 from chainwf.plan.schema import Schema, folded
 from chainwf.plan.steps import BatchMap, Probe, Scan
 from chainwf.planner import ordering
@@ -87,6 +87,11 @@ class Run(ExitStack):
             return None
         rows = done.stored if done and done.stored else op.full_schema
         return Statement(ordering.in_order("rows", op.order), {"rows": rows}, op.site.timezone)
+
+    def source(self, node: str) -> Source:
+        step = self._chained.plan.ops[Ref(node)].step
+        assert isinstance(step, Scan)
+        return step.source
 
     def was_skipped(self, ref: Ref) -> bool:
         return self._flow.states.get(ref) == "skipped"

@@ -50,6 +50,13 @@ _ISO_DATE = """if(length(p.year) = 2, if(p.year < '69', '20', '19'), '') || p.ye
     AS VARCHAR)) || '-' || p.day"""
 
 
+def format_like(spelling: str, example: str) -> str:
+    """A spelling's format, with the separator and the length of year that an example has."""
+    separator = next((mark for mark in example if mark in "/.-"), "/")
+    year = "%Y" if re.search(r"\d{4}", example) else "%y"
+    return re.sub("%[Yy]", year, re.sub("[-/.]", separator, SPELLINGS[spelling]))
+
+
 @dataclass(frozen=True)
 class Spelt(Form):
     """Dates in one of `SPELLINGS`, with a time of day unless the type is DATE; or times alone.

@@ -27,7 +27,7 @@ class Cellwork:
     def compute(self, template: str, cells: pa.Array, /, **parts: exp.Expr) -> pa.Array:
         """The one column that a query computes from the column `x` of the table `cells`."""
         statement = Statement(trees.select(template, **parts), {"cells": pa.table({"x": cells})}, self.timezone)
-        return self.calculator.fetch(statement).column(0).combine_chunks()
+        return one_array(self.calculator.fetch(statement).column(0))
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,10 @@ class Reading:
         if not numbers or not pa.types.is_floating(values.type):
             return values
         return pc.if_else(pc.is_in(values, pa.array(numbers, values.type)), None, values)
+
+
+def one_array(chunks: pa.ChunkedArray) -> pa.Array:
+    return chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
 
 
 def trimmed(cells: pa.Array) -> pa.Array:

@@ -195,9 +195,7 @@ class Chooser:
 
 def undecided(name: str, form: Undecided, example: str) -> NodeError:
     """What to tell the user about dates that can be read in several ways."""
-    separator = next((mark for mark in "/.-" if mark in example), "/")
-    year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", example) else "%y"
-    formats = [re.sub("%[Yy]", year, re.sub("[-/.]", separator, dates.SPELLINGS[r.spelling])) for r in form.rivals]
+    formats = [dates.format_like(rival.spelling, example) for rival in form.rivals]
     return NodeError(
         f"in the column '{name}', day and month cannot be told apart, as in {excerpt(example)}",
         "set  " + "  or  ".join(f"date_format: '{format}'" for format in formats),

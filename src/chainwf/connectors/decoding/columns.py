@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from chainwf.connectors.cells.dates import Undecided
+from chainwf.connectors.cells.dates import YEAR_FIRST, Spelt, Undecided, format_like
 from chainwf.connectors.cells.forms import Blank, Cellwork, Form, Reading, Text
 from chainwf.connectors.cells.inference import Chooser, Conventions, Guess, undecided
+from chainwf.connectors.cells.nested import Nested
+from chainwf.connectors.cells.numbers import Number
 from chainwf.connectors.files.options import Declared
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, excerpt
 from chainwf.plan.protocols import Statement
-from chainwf.plan.schema import TEXT, TEXT_HINT, Column, Schema, folded
+from chainwf.plan.schema import INSTANT, TEXT, TEXT_HINT, TIME, Column, Schema, folded
 
 MAX_COLUMNS = 10_000
 _MOST_WITNESSES = 2_000
@@ -132,6 +134,20 @@ class Columns:
                     self.remarks.append(NodeError(f"{doubt.message}, so it is read as text", doubt.hint))
                     reading = replace(typing.reading, form=replace(form, type=TEXT))
                     self._set(replace(typing, reading=reading, why_text=f"{doubt.message}\n{doubt.hint}"))
+
+    def settings(self) -> dict[str, object]:
+        """The settings of `read` that pin the inferred types."""
+        found: dict[str, object] = {}
+        types = {}
+        for typing in self.typings():
+            form = typing.reading.form
+            if isinstance(form, Number) and form.mark:
+                found.setdefault("decimal", form.mark)
+            if isinstance(form, Spelt) and form.type != TIME and form.spelling != YEAR_FIRST:
+                found.setdefault("date_format", format_like(form.spelling, typing.witnesses[0].as_py()))
+            if not isinstance(form, Final | Blank | Undecided | Nested) and (typing.guess or typing.declared):
+                types[typing.name] = {TEXT: "text", INSTANT: "timestamptz"}.get(form.type, form.type.lower())
+        return found | ({"types": types} if types else {})
 
     def _set(self, typing: Typing) -> None:
         before = self.find(typing.name)

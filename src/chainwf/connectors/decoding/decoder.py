@@ -23,6 +23,8 @@ class Block:
     last: bool = False
     progress: float = 0.0
     header: int = 0
+    extra: Any = None
+    """What else the decoder needs to know of the blocks before it."""
 
 
 class BadRow(NamedTuple):
@@ -68,6 +70,10 @@ class Decoder:
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
+
+    def sampled_blocks(self) -> Iterator[Block]:
+        """For when only the first few are wanted, and only their types matter."""
+        return self.blocks()
 
     def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
         """The block's rows. Columns that are not wanted may be left out."""

@@ -162,7 +162,7 @@ class FileFeed:
             failure = None
             try:
                 for file, decoder in self._files.decoders:
-                    for block in decoder.blocks():
+                    for block in decoder.sampled_blocks() if self._first_block else decoder.blocks():
                         pending.append((file, block, pool.submit(self._decode, file, decoder, block)))
                         if len(pending) > ahead:
                             yield pending[0][0], pending[0][1], pending.popleft()[2].result()
@@ -178,7 +178,10 @@ class FileFeed:
             typing = self._files.columns.find(name)
             return not typing or bool(typing.declared) or self._wants(name)
 
-        cells = decoder.decode(block, needed)
+        try:
+            cells = decoder.decode(block, needed)
+        except LineError as error:
+            raise NodeError(f"{file.label}: {error}", error.hint) from None
         return cells, self._files.typed(file, cells, self._wants)
 
 

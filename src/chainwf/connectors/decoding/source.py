@@ -10,6 +10,7 @@ from chainwf.connectors.decoding.blocks import Files
 from chainwf.connectors.decoding.columns import Columns
 from chainwf.connectors.decoding.decoder import NOT_UTF8, Cells, Decoder, LineError
 from chainwf.connectors.decoding.feed import FileFeed, bad_row_error
+from chainwf.connectors.files.kinds import DNS_FORMATS
 from chainwf.connectors.files.locate import DataFile, fingerprint
 from chainwf.connectors.files.options import ReadOptions
 from chainwf.errors import NodeError, listing, suggest
@@ -69,6 +70,12 @@ class DecodedSource(Source):
         of_files = [remark for _, decoder in self.decoders for remark in decoder.remarks]
         return [*of_files[:3], *self._remarks, *self._columns.remarks]
 
+    def settings(self) -> dict[str, object]:
+        """What all the files agree on, and the spellings of numbers and dates."""
+        first, *others = (decoder.settings() for _, decoder in self.decoders)
+        agreed = {name: value for name, value in first.items() if all(o.get(name) == value for o in others)}
+        return agreed | self._columns.settings()
+
     @cached_property
     def rejects(self) -> "Rejects":
         return Rejects(self)
@@ -87,6 +94,9 @@ class DecodedSource(Source):
             samples.append((file, cells, start))
         self._name_columns([cells for _, cells, _ in samples])
         self._files.learn(samples)
+        if not any(cells.rows or cells.bad for _, cells, _ in samples) and self._options.format in DNS_FORMATS:
+            message = f"no query is logged at the start of {samples[0][0].label}"
+            self._remarks += [NodeError(message, "is 'format' right?")] if samples[0][1].skipped else []
         if self._complete:
             self._columns.conclude(self.schema().names)
         self._columns.explain_text()
@@ -100,7 +110,7 @@ class DecodedSource(Source):
     def _first_rows(self, decoder: Decoder) -> tuple[Cells, int, bool]:
         """The first block that has rows, the number of lines before it, and whether it is the last."""
         start = 0
-        for count, block in enumerate(decoder.blocks()):
+        for count, block in enumerate(decoder.sampled_blocks()):
             start += block.skipped
             cells = decoder.decode(block, lambda name: True)
             if cells.rows or cells.bad or block.last or count == _SAMPLED_FILES:

@@ -12,23 +12,11 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
+from chainwf.connectors.files.kinds import BY_EXTENSION
 from chainwf.errors import NodeError, suggest
 
 Compression = Literal["gzip", "zstd"]
 
-FORMATS = {
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".tab": "csv",
-    ".psv": "csv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "json",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".txt": "text",
-    ".log": "text",
-}
 _COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _WILDCARD = re.compile(r"[*?[]")
@@ -104,10 +92,12 @@ def label(path: Path, base: Path) -> str:
 def format_of(files: Sequence[DataFile], path: Path) -> str:
     """The format that the files' extensions agree on."""
     if not files:
-        return FORMATS.get(extension_of(path), "csv")
-    examples = {FORMATS.get(extension_of(file.path)): file.label for file in files}
+        return BY_EXTENSION.get(extension_of(path), "csv")
+    examples = {BY_EXTENSION.get(extension_of(file.path)): file.label for file in files}
     if None in examples:
-        hint = "set 'format'" + (", or narrow the path with a glob such as *.csv" if len(files) > 1 else "")
+        hint = "set 'format', which 'chainwf inspect' can suggest" + (
+            ", or narrow the path with a glob such as *.csv" if len(files) > 1 else ""
+        )
         raise NodeError(f"cannot tell the format of {examples[None]} from its name", hint, setting="path")
     if len(examples) > 1:
         message = f"the files are of several formats: {' and '.join(examples.values())}"

@@ -76,6 +76,10 @@ class FileSink(_Staging):
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with self._reporting():
+            if self._target.format == "xlsx":
+                from chainwf.connectors.files.workbooks import write_workbook
+
+                return write_workbook(session, statement, schema, self._stage(schema))
             return session.export(statement, replace(self._target, path=self._stage(schema)))
 
     def commit(self, token: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from chainwf.connectors.files import manifest
+from chainwf.connectors.files.kinds import KINDS
 from chainwf.connectors.files.locate import DataFile, fingerprint
 from chainwf.connectors.files.options import Declared, ReadOptions
 from chainwf.connectors.fixed import FixedRows
@@ -16,30 +17,7 @@ from chainwf.plan.protocols import Calculator, ParquetFiles, Source, Statement
 from chainwf.plan.schema import NO_COLUMNS, REJECTS, TEXT, UNTYPED, Column, Schema, folded
 
 if TYPE_CHECKING:
-    from chainwf.connectors.decoding.source import DecodedSource
-
-_DECODERS = {
-    "csv": "delimited.Delimited",
-    "text": "lines.Lines",
-    "pattern": "lines.Matched",
-    "jsonl": "json_records.JsonLines",
-    "json": "json_records.open_json",
-    "parquet": "columnar.Columnar",
-}
-_TYPED = {"parquet"}
-_ONLY_FOR = {
-    "names": {"csv"},
-    "header": {"csv"},
-    "delimiter": {"csv"},
-    "quote": {"csv"},
-    "trim": {"csv"},
-    "pattern": {"text"},
-}
-_NOT_FOR = {"skip": _TYPED, "skip_footer": _TYPED, "encoding": _TYPED}
-
-
-def applies(setting: str, format: str) -> bool:
-    return format in _ONLY_FOR.get(setting, {format}) and format not in _NOT_FOR.get(setting, ())
+    from chainwf.connectors.decoding.source import DecodedSource, Opener
 
 
 @dataclass(frozen=True)
@@ -71,9 +49,13 @@ def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calc
 def open_decoded(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> "DecodedSource":
     from chainwf.connectors.decoding.source import DecodedSource
 
-    module, _, name = _DECODERS["pattern" if options.pattern else options.format].rpartition(".")
-    opener = getattr(importlib.import_module(f"chainwf.connectors.formats.{module}"), name)
-    return DecodedSource(files, options, opener, calculator)
+    return DecodedSource(files, options, opener_of(options), calculator)
+
+
+def opener_of(options: ReadOptions) -> "Opener":
+    module, _, name = ("formats.lines.Matched" if options.pattern else KINDS[options.format].decoder).rpartition(".")
+    opener: Opener = getattr(importlib.import_module(f"chainwf.connectors.{module}"), name)
+    return opener
 
 
 def no_rows(schema: Schema) -> Opened:
@@ -82,7 +64,7 @@ def no_rows(schema: Schema) -> Opened:
 
 def _without_files(options: ReadOptions) -> Schema:
     """The columns that the settings alone imply."""
-    fixed = {"line": TEXT} if options.format == "text" and not options.pattern else {}
+    fixed = {} if options.pattern else {column.name: column.type for column in KINDS[options.format].columns}
     named = [*options.names, *re.findall(r"\(\?P?<(\w+)>", options.pattern or "")]
     types = fixed | dict.fromkeys(named, UNTYPED) | {name: given.type for name, given in options.types.items()}
     if options.file_column:

@@ -1,8 +1,9 @@
-"""Parquet through Arrow, for when a read declares types or partitions have to be typed."""
+"""ORC, and Parquet when a read declares types or partitions have to be typed, through Arrow."""
 
 from collections.abc import Callable, Iterator
 
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet
 
 from chainwf.connectors.cells.forms import Cellwork
@@ -51,6 +52,16 @@ class Columnar(Decoder):
             text=lambda row: ", ".join(str(column[row]) for column in batch.columns),
             guess=lambda name: Guess.TEXT,
         )
+
+
+class Orc(Columnar):
+    def _describe(self) -> tuple[pa.Schema, int]:
+        file = pyarrow.orc.ORCFile(self._path)
+        return file.schema, file.nrows
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        file = pyarrow.orc.ORCFile(self._path)
+        return map(file.read_stripe, range(file.nstripes))
 
 
 def _plain(column: pa.Array) -> pa.Array:

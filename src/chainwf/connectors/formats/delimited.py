@@ -19,17 +19,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from chainwf.connectors.cells.forms import Cellwork, all_match, trimmed
+from chainwf.connectors.cells.forms import Cellwork, all_match, one_array, trimmed
 from chainwf.connectors.decoding import text
 from chainwf.connectors.decoding.decoder import ENCODING_HINT, NOT_UTF8, BadRow, Block, Cells, Decoder
 from chainwf.connectors.files.locate import DataFile, extension_of
 from chainwf.connectors.files.options import ReadOptions
-from chainwf.connectors.formats.layout import extent, find_layout, is_filler, may_be_header, notes_under
+from chainwf.connectors.formats.layout import (
+    ROWS_FOR_LAYOUT,
+    extent,
+    find_layout,
+    is_filler,
+    may_be_header,
+    notes_under,
+)
 from chainwf.errors import NodeError, counted
 
 _DELIMITERS = "\t;|,"
 _ONE_COLUMN = "\x1f"
-_ROWS_FOR_LAYOUT = 200
 _TAIL_BYTES = 2**14
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _QUOTE_HINT = "if quotes mean nothing special in this file, set  quote: none"
@@ -51,12 +57,12 @@ class Delimited(Decoder):
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         self._file, self._options, self._quote = file, options, options.quote
         self._skip = options.skip or 0
-        lines = _lines(text.head(file, options.encoding, self._skip).data)[: _ROWS_FOR_LAYOUT * 5]
+        lines = _lines(text.head(file, options.encoding, self._skip).data)[: ROWS_FOR_LAYOUT * 5]
         named = _SEP_LINE.fullmatch(lines[0].strip("\r\n")) if lines else None
         if named:
             lines, self._skip = lines[1:], self._skip + 1
         self._delimiter = options.delimiter or (named[1] if named else self._detected_delimiter(lines))
-        records = list(islice(self._records(lines, self._delimiter), _ROWS_FOR_LAYOUT))
+        records = list(islice(self._records(lines, self._delimiter), ROWS_FOR_LAYOUT))
         rows = [[field.strip() for field in record.fields] for record in records]
         numbers = [self._skip + record.line + 1 for record in records]
         self._refuse_undecoded(lines[:1], self._skip)
@@ -103,7 +109,7 @@ class Delimited(Decoder):
         scores = {}
         for delimiter in _DELIMITERS:
             if any(delimiter in line for line in lines):
-                records = islice(self._records(lines, delimiter), _ROWS_FOR_LAYOUT)
+                records = islice(self._records(lines, delimiter), ROWS_FOR_LAYOUT)
                 rows = [[field.strip() for field in r.fields] for r in records if not r.fault and extent(r.fields)]
                 widths = Counter(len(row) for row in rows if len(row) > 1)
                 if widths:
@@ -214,10 +220,7 @@ class Delimited(Decoder):
             )
         except pa.ArrowInvalid:
             return None
-        columns = {
-            int(key): table[key].combine_chunks() if table[key].num_chunks > 1 else table[key].chunk(0)
-            for key in included
-        }
+        columns = {int(key): one_array(table[key]) for key in included}
         if not all(all_match(columns.pop(index), r"[,; \t]*") for index in range(named, width)):
             return None
         unsure = self._empty_or_header(columns)

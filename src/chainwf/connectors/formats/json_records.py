@@ -73,7 +73,8 @@ class JsonLines(LineDecoder):
 
     def reason(self, line: str) -> str:
         try:
-            json.loads(line)
+            if isinstance(json.loads(line), dict):
+                return self.fault
         except json.JSONDecodeError as error:
             return f"not valid JSON at character {error.pos + 1}: {error.msg.lower()}"
         except (RecursionError, ValueError):

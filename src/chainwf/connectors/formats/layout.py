@@ -12,6 +12,8 @@ from chainwf.plan.schema import folded, unused_name
 
 Row = Sequence[str]
 
+ROWS_FOR_LAYOUT = 200
+
 _VALUE = re.compile(r"[-−+($€£]{0,2}[.,]?\d[-+\d.,:/ '\u00a0\u202feETZ]*[)%€]?|(?i:true|false)")
 _YEAR = re.compile(r"(1[89]|2[01])\d\d([-/]\d\d?){0,2}")
 _MOST_TITLE_ROWS = 30

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
-from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.cells.forms import Cellwork, one_array
 from chainwf.connectors.cells.inference import Guess
 from chainwf.connectors.decoding import text
 from chainwf.connectors.decoding.decoder import BadRow, Block, Cells, Decoder
@@ -47,6 +47,9 @@ class LineDecoder(Decoder):
     def reason(self, line: str) -> str:
         return self.fault
 
+    def hint(self, line: str) -> str | None:
+        return self.fault_hint
+
     def blocks(self) -> Iterator[Block]:
         skip, footer = self.options.skip or 0, self.options.skip_footer or 0
         return text.read_blocks(self.file, self.options.encoding, skip=skip, skip_footer=footer)
@@ -63,7 +66,7 @@ class LineDecoder(Decoder):
             quiet = blank if parsed.ignored is None else pc.or_(blank, parsed.ignored.fill_null(False))
             faulty = pc.indices_nonzero(pc.invert(pc.or_(good, quiet)))
             for number, line in zip(faulty.to_pylist(), lines.take(faulty).to_pylist(), strict=True):
-                bad.append(BadRow(number, line, self.reason(line), self.fault_hint))
+                bad.append(BadRow(number, line, self.reason(line), self.hint(line)))
         return Cells(
             columns,
             rows=good.true_count,
@@ -77,9 +80,11 @@ class LineDecoder(Decoder):
 
     def query(self, template: str, lines: pa.Array, /, **parts: exp.Expr | Sequence[exp.Expr]) -> dict[str, pa.Array]:
         """The columns of a query over the column `line` of the table `lines`."""
-        tree = trees.select(template, **parts)
-        table = self.work.calculator.fetch(Statement(tree, {"lines": pa.table({"line": lines})}, self.work.timezone))
-        return {name: table[name].combine_chunks() for name in table.column_names}
+        return self.fetch(trees.select(template, **parts), {"line": lines})
+
+    def fetch(self, tree: exp.Select, columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+        table = self.work.calculator.fetch(Statement(tree, {"lines": pa.table(columns)}, self.work.timezone))
+        return {name: one_array(table[name]) for name in table.column_names}
 
 
 class Lines(LineDecoder):

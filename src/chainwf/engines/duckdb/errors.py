@@ -2,7 +2,8 @@
 
 import re
 
-from chainwf.errors import NodeError
+from chainwf.engines.duckdb import macros
+from chainwf.errors import NodeError, suggest
 from chainwf.plan.protocols import NoSuchColumn
 
 _MISSING_COLUMN = re.compile(
@@ -26,8 +27,8 @@ def translated(error: Exception) -> NodeError:
     hint = next((hint for cause, hint in _HINTS.items() if cause in first), None)
     message = re.sub(r"^(?:[A-Z][A-Za-z ]* Error: )+", "", first)
     if unknown := re.match(r"(?:\w+ )?Function with name (.*) does not exist", message):
-        close = re.search(r'Did you mean "(?:\w+\.)?(.*?)"', rest)
-        return NodeError(f"no function '{unknown[1]}'", close and f"did you mean '{close[1]}'?")
+        close = re.findall(r'Did you mean "(?:\w+\.)?(.*?)"', rest)
+        return NodeError(f"no function '{unknown[1]}'", suggest(unknown[1], [*close, *macros.PUBLIC]))
     if mismatch := re.match(r"No function matches the given name and argument types '(.*)'", message):
         forms = [line.strip() for line in rest.splitlines()[1:5] if line.strip()]
         call = mismatch[1].replace("STRING_LITERAL", "VARCHAR").replace("_LITERAL", "")

@@ -5,8 +5,14 @@
 
 import re
 
+from chainwf.engines.duckdb import suffixes
+
 _OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _V4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
+_URL = (
+    r"(?s)^(?:(?:([A-Za-z][A-Za-z0-9+.-]*):)?//(?:[^/?#]*@)?(\[[^\]/]*\]|[^:/?#]*)(?::([^/?#]*))?)?"
+    r"([^?#]*)(?:\?([^#]*))?(?:#(.*))?"
+)
 
 _MACROS = {
     "chainwf_v4": r"""(a) AS printf('%02x%02x%02x%02x', CAST(split_part(a, '.', 1) AS INT),
@@ -37,15 +43,48 @@ _MACROS = {
                  CAST(length(n.a) AS INT), CASE WHEN ones THEN 'f' ELSE '0' END) END)[1]""",
     "chainwf_subnet_first": "(net) AS chainwf_subnet_edge(net, false)",
     "chainwf_subnet_last": "(net) AS chainwf_subnet_edge(net, true)",
+    "ip_version": "(a) AS CAST(left(chainwf_address(a), 1) AS BIGINT)",
+    "ip_in_subnet": """(a, net) AS CASE WHEN net IS NOT NULL AND chainwf_subnet_first(net) IS NULL
+        THEN error('not an IP address or network: ' || net)
+        ELSE list_transform([chainwf_address(a)],
+            lambda k: k >= chainwf_subnet_first(net) AND k <= chainwf_subnet_last(net))[1] END""",
+    "ip_is_private": "(a) AS regexp_matches(chainwf_address(a), '^(4(0a|7f|ac1|c0a8|a9fe)|6(f[cd]|fe[89ab]|0{31}1))')",
+    "url_scheme": f"(url) AS nullif(lower(regexp_extract(url, '{_URL}', 1)), '')",
+    "url_host": f"(url) AS nullif(lower(trim(regexp_extract(url, '{_URL}', 2), '[]')), '')",
+    "url_port": f"(url) AS TRY_CAST(regexp_extract(url, '{_URL}', 3) AS BIGINT)",
+    "url_path": f"(url) AS nullif(regexp_extract(url, '{_URL}', 4), '')",
+    "url_query": f"(url) AS nullif(regexp_extract(url, '{_URL}', 5), '')",
+    "url_fragment": f"(url) AS nullif(regexp_extract(url, '{_URL}', 6), '')",
+    # Where the bytes are not UTF-8, the escapes of ASCII are still undone, so one bad byte hides nothing.
+    "url_unescape": r"""(t) AS coalesce(try(url_decode(t)),
+        url_decode(regexp_replace(t, '%([89a-fA-F][0-9a-fA-F])', '%25\1', 'g')))""",
+    "url_param": """(url, wanted) AS list_transform(
+        list_filter(string_split(replace(url_query(url), '+', ' '), '&'),
+            lambda pair: url_unescape(split_part(pair, '=', 1)) = wanted),
+        lambda pair: url_unescape(regexp_replace(pair, '^[^=]*=?', '')))[1]""",
+    "chainwf_is_rule": f"(rule) AS TRY_CAST(rule AS {suffixes.TYPE}) IS NOT NULL",
+    "chainwf_last_labels": "(labels, n) AS array_to_string(labels[-n:], '.')",
+    # The public suffix and `more` labels before it.
+    "chainwf_domain": r"""(name, more) AS list_transform(
+        [CASE WHEN NOT regexp_matches(name, '^\.|\.\.|[:/ ]|^[\d.]*$')
+            THEN string_split(lower(rtrim(name, '.')), '.') END],
+        lambda labels: list_transform([more + coalesce(list_max(list_filter(range(2, least(len(labels), 8) + 1),
+            lambda n: chainwf_is_rule(chainwf_last_labels(labels, n))
+                OR (chainwf_is_rule('*.' || chainwf_last_labels(labels, n - 1))
+                    AND NOT chainwf_is_rule('!' || chainwf_last_labels(labels, n))))), 1)],
+            lambda n: CASE WHEN n <= len(labels) THEN chainwf_last_labels(labels, n) END)[1])[1]""",
+    "public_suffix": "(name) AS chainwf_domain(name, 0)",
+    "registered_domain": "(name) AS chainwf_domain(name, 1)",
 }
-_CALL = re.compile(rf"(?i)\b({'|'.join(_MACROS)})\(")
+PUBLIC = [name for name in _MACROS if not name.startswith("chainwf_")]
+_CALL = re.compile(rf"(?i)\b({'|'.join(_MACROS)}|{suffixes.TYPE})[()]")
 
 
 def needed_by(sql: str) -> list[str]:
     """The macros that some SQL uses, each after those that it uses itself."""
     names = dict.fromkeys(name.lower() for name in _CALL.findall(sql))
-    return list(dict.fromkeys(used for name in names for used in [*needed_by(_MACROS[name]), name]))
+    return list(dict.fromkeys(used for name in names for used in [*needed_by(_MACROS.get(name, "")), name]))
 
 
 def definition(name: str) -> str:
-    return f"CREATE TEMPORARY MACRO {name}{_MACROS[name]}"
+    return suffixes.definition() if name == suffixes.TYPE else f"CREATE TEMPORARY MACRO {name}{_MACROS[name]}"

@@ -1,0 +1,55 @@
+"""Suggest a format for files whose extension does not settle it. Only `inspect` guesses; `read` never does."""
+
+import re
+from pathlib import Path
+
+from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.decoding import text
+from chainwf.connectors.decoding.decoder import LineError
+from chainwf.connectors.files.kinds import BY_EXTENSION
+from chainwf.connectors.files.locate import DataFile, extension_of, locate
+from chainwf.connectors.files.options import ReadOptions
+from chainwf.connectors.files.sources import opener_of
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import Calculator
+
+_SIGNATURES = {
+    "parquet": rb"PAR1",
+    "orc": rb"ORC\W",
+    "xlsx": rb"PK\x03\x04",
+    "dns_pcap": rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\n\r\r\n",
+    "zeek_dns": rb'(?s)#separator.{,200}#path\sdns\s|\{(?=[^\n]*"id\.orig_h")[^\n]*"trans_id"',
+    "zeek": rb'#separator|\{[^\n]*"id\.orig_h"',
+    "json": rb'\s*(\[\s*)?\{\s*"',
+    "arff": rb"(?i)(\s|%.*\n)*+@relation",
+    "edges": rb"([#%].*\n)*+(\d+[ \t]\d+([ \t][\d.]+)?\r?\n){3}",
+}
+_TRIED = ("apache", "bind", "unbound", "dnsmasq", "syslog")
+
+
+def likely_format(path: Path, encoding: str, calculator: Calculator) -> str:
+    file = max(locate(path, Path.cwd()), key=lambda file: file.size)
+    named = BY_EXTENSION.get(extension_of(file.path))
+    if named not in (None, "text", "json", "jsonl"):
+        return str(named)
+    try:
+        start = text.head(file, encoding).data
+    except (LineError, LookupError):
+        return named or "text"
+    for format, signature in _SIGNATURES.items():
+        if re.match(signature, start):
+            return named if format == "json" and named == "jsonl" else format
+    work = Cellwork(calculator, "UTC")
+    if found := next((format for format in _TRIED if _reads(file, ReadOptions(format, encoding=encoding), work)), None):
+        return found
+    is_table = extension_of(file.path) != ".log" and _reads(file, ReadOptions("csv", encoding=encoding), work)
+    return "csv" if is_table else named or "text"
+
+
+def _reads(file: DataFile, options: ReadOptions, work: Cellwork) -> bool:
+    try:
+        decoder = opener_of(options)(file, options, work)
+        cells = decoder.decode(next(decoder.sampled_blocks()), lambda name: False)
+    except (NodeError, LineError):
+        return False
+    return len(decoder.names) > 1 and cells.rows > 2 * len(cells.bad) and cells.rows * 20 >= cells.span

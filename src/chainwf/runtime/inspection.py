@@ -1,0 +1,75 @@
+"""Find out how a data file is read, and what is in it."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chainwf.connectors.files.detection import likely_format
+from chainwf.dialect import trees
+from chainwf.engines.duckdb import DuckDBEngine
+from chainwf.errors import NodeError, Problem, invalid
+from chainwf.plan.protocols import Rows, Statement, Tally
+from chainwf.plan.schema import NUMBER, TEXT, Schema
+from chainwf.runtime.batch import Run
+from chainwf.runtime.events import Event, StageEnded, Warned
+from chainwf.runtime.request import Request
+from chainwf.runtime.totals import total_rows
+from chainwf.workflow.builder import Builder
+from chainwf.workflow.graph import Ref
+
+ROWS_FOR_TOTALS = 50_000
+_SHOWN_REJECTS = 5
+_COLUMNS_FOR_TOTALS = 30
+
+
+@dataclass
+class Inspection:
+    """`settings` make a `read` that detects nothing. `profile` has the columns of that component."""
+
+    settings: dict[str, object]
+    tally: Tally = field(default_factory=Tally)
+    warnings: list[Problem] = field(default_factory=list)
+    profile: Rows = field(default_factory=list)
+    rejects: Rows = field(default_factory=list)
+    totals: list[str] = field(default_factory=list)
+
+    def listen(self, event: Event) -> None:
+        if isinstance(event, Warned):
+            self.warnings.append(event.problem)
+        elif isinstance(event, StageEnded):
+            self.tally = event.tallies.get("data", self.tally)
+
+
+def inspect(path: str, given: Mapping[str, object]) -> Inspection:
+    """Read all of a file, folder or glob, with some settings `given`."""
+    settings: dict[str, object] = {"path": path.replace("$", "$$"), **given}
+    try:
+        with closing(DuckDBEngine()) as engine:
+            if "format" not in given and "pattern" not in given:
+                settings["format"] = likely_format(Path.cwd() / path, str(given.get("encoding", "utf-8")), engine)
+    except NodeError as error:
+        raise invalid(error.message, error.hint) from None
+    builder = Builder("inspect").node("data", "read", **{**settings, "on_bad_rows": "reject"})
+    builder.node("profile", "profile", input="data")
+    builder.node("start", "limit", input="data", rows=ROWS_FOR_TOTALS)
+    builder.node("bad", "limit", input="data.rejects", rows=_SHOWN_REJECTS)
+    found = Inspection(settings)
+    with Run(Request(builder.build(), show=["profile", "start", "bad"]), found.listen) as run:
+        run.execute()
+        profile, start, bad = (run.result(Ref(name)) for name in ("profile", "start", "bad"))
+        assert profile and start and bad
+        found.profile, found.rejects = run.engine.values(profile), run.engine.values(bad)
+        found.totals = _totals(run, start, run.engine.describe(start))
+        found.settings |= {
+            name: value for name, value in run.source("data").settings().items() if name not in given or name == "types"
+        }
+    return found
+
+
+def _totals(run: Run, rows: Statement, schema: Schema) -> list[str]:
+    numbers = [trees.cast(trees.column(c.name), NUMBER) for c in schema if c.family == "numbers"]
+    labels = [trees.column(column.name) for column in schema if column.type == TEXT]
+    lists = [trees.array(numbers[:_COLUMNS_FOR_TOTALS]), trees.array(labels[:3])]
+    tree = trees.select("SELECT $lists FROM $rows", lists=lists, rows=rows.tree)
+    return total_rows(run.engine.values(Statement(tree, rows.tables))) if numbers else []

@@ -22,6 +22,7 @@ docs: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/chaining.py
+	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/responsiveness.py
 
 pins: $(READY)

@@ -71,11 +71,12 @@ def test_bank_queue(project, data):
     ]
 
 
+DNS = "count(*), count(DISTINCT client), count(DISTINCT query), count_if(qtype = 'A'), count_if(qtype = 'AAAA')"
 PATTERN = r"""format: text
           pattern: '^(?P<client>\S+) .*?"(?P<method>\S+) [^"]*" (?P<status>\d+) (?P<bytes>\S+)'"""
 
 
-@pytest.mark.parametrize("reading", [PATTERN])
+@pytest.mark.parametrize("reading", [PATTERN, "format: apache"])
 def test_access_log(project, data, reading):
     result = project.run(f"""
         log:
@@ -103,6 +104,20 @@ def test_access_log(project, data, reading):
         ("tables/worldbank-population.csv", "", """count(*), count("1960"), sum("1960") FILTER ("Country Code" = 'WLD')""", (264, 260, 3_034_193_297)),
         ("tables/FY09_EDU_Recipients_by_State.csv", "", "count(*), sum(total), min(code)", (52, 506_914, "01")),
         ("tables/btw13_kerg.csv", "encoding: windows-1252, header: 3", 'count(*), sum(#4) FILTER (#3 < 99)', (316, 61_946_900)),
+        ("tables/AirQualityUCI.xlsx", "", 'count(*), round(sum("CO(GT)"), 1), count(DISTINCT hour(time))', (9357, -320079.8, 24)),
+        ("logs/loghub/OpenSSH_2k.log", "format: syslog", "count(*), count_if(contains(message, 'Failed password')), count_if(message ^@ 'Failed password')", (2000, 520, 518)),
+        ("logs/loghub/Linux_2k.log", "format: syslog", "count(time)", (2000,)),
+        ("dns/bind-queries-2015.log", "format: bind", f"{DNS}, count_if(query = 'otf.msn.com')", (1544, 1, 605, 789, 755, 43)),
+        ("dns/dnsmasq.log", "format: dnsmasq", f"{DNS}, count_if(qtype = 'HTTPS')", (888, 2, 44, 807, 55, 26)),
+        ("dns/unbound-syslog.log", "format: unbound", "count(*), count_if(qtype = 'A')", (3, 3)),
+        ("dns/dns.pcap", "", "count(*), count_if(query = 'google.com'), count_if(qtype = 'PTR'), count_if(rcode = 'NOERROR')", (41, 24, 17, 41)),
+        *((f"dns/zeek-wrccdc-dns.{kind}.gz", "format: zeek_dns", f"{DNS}, count_if(rcode = 'NXDOMAIN'), count(*) - count(rcode)", (53_615, 77, 1650, 35_525, 12_597, 2097, 9497)) for kind in ("log", "json")),
+        ("netflow/zeek-conn.log", "format: zeek", "count(*), count(duration), count_if(proto = 'udp'), sum(resp_ip_bytes)", (360, 211, 225, 5_267_302)),
+        ("graph/facebook_combined.txt", "format: edges", "count(*), count_if(107 IN (source, target))", (88_234, 1045)),
+        ("graph/graphalytics/example-directed.e", "format: edges", "count(weight)", (17,)),
+        ("trees/iris.arff", "", "count(*), count(DISTINCT class)", (150, 3)),
+        ("trees/vote.arff", "", "count(*), sum(17 - list_count([*COLUMNS(*)]))", (435, 392)),
+        ("trees/labor.arff", "", "count(*), sum(17 - list_count([unpack(COLUMNS(*)::TEXT)]))", (57, 326)),
         ("dns/dga-domains.csv", "", "count(*), count_if(label = 'dga')", (6679, 3335)),
         ("dns/opendns-top-domains.txt", "", "count(line)", (10_000,)),
         ("dns/zeek-wrccdc-dns.json.gz", "", 'count(*), count(DISTINCT "id.orig_h"), count(DISTINCT query)', (53_615, 77, 1650)),

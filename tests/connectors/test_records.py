@@ -1,4 +1,7 @@
+import datetime
+
 import pyarrow as pa
+import pyarrow.orc
 import pyarrow.parquet
 import pytest
 from harness import tuples
@@ -66,3 +69,37 @@ def test_a_file_that_is_not_parquet(project):
 def test_a_setting_that_the_format_would_ignore_is_refused(project):
     with pytest.raises(WorkflowError, match="jsonl has no use for delimiter"):
         project.read("{}", "x.jsonl", delimiter=";")
+
+
+def test_orc(project):
+    table = pa.table({"n": [1, None], "code": ["007", "7"], "tags": [["a"], []]})
+    pyarrow.orc.write_table(table, project / "t.orc")
+    assert project.component("read", path="t.orc") == table.to_pylist()
+
+
+def test_edges(project):
+    content = "# a graph\n1\t2  0.5\r\n\n 2 3 1 # last\n"
+    assert tuples(project.read(content, "g.txt", format="edges")) == [(1, 2, 0.5), (2, 3, 1.0)]
+    with pytest.raises(RunError, match="line 2: an edge of this file has 2 fields"):
+        project.read("a b\nb c d\n", "g.txt", format="edges")
+
+
+ARFF = """% comment
+@RELATION r
+@attribute 'the size' REAL
+@attribute kind {1, 'a, b', 007}
+@attribute note string
+@attribute seen date "dd/MM/yyyy"
+@data
+"""
+
+
+def test_arff(project):
+    content = ARFF + "1.5, 'a, b', 'it\\'s', 01/02/2026 % why\n% no row\n?,007,'?',?\n{2 x}\n"
+    assert tuples(project.read(content, "x.arff")) == [
+        (1.5, "a, b", "it's", datetime.date(2026, 2, 1)),
+        (None, "007", "?", None),
+        (0.0, "1", "x", None),
+    ]
+    with pytest.raises(RunError, match="line 8: the column 'kind' has '7'"):
+        project.read(ARFF + "1,7,x,?\n", "x.arff")

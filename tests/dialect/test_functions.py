@@ -37,7 +37,7 @@ def test_every_function_that_changes_between_calls_is_known():
 @pytest.mark.parametrize(
     "text",
     [
-        "strftime(DATE '2026-01-05', '%e %-d %j')",
+        "strftime(DATE '2026-01-05', '%-d %j %g')",
         "7 // 2 + 7 / 2 - 2 ** 3 + -2 ^ 2",
         "'a' SIMILAR TO 'a|b' AND 'ab' ^@ 'a' AND 'a' ~ 'a'",
         "[x * 2 FOR x IN [1, 2] IF x > 1][1]",

@@ -118,7 +118,10 @@ def one_array(chunks: pa.ChunkedArray) -> pa.Array:
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim(cells, _SPACES)
+    data = buffer.to_pybytes() if (buffer := cells.buffers()[2]) else b""
+    if b"\xc2" in data:  # The first byte of a no-break space.
+        return pc.utf8_trim(cells, _SPACES)
+    return pc.ascii_trim(cells, " \t") if b" " in data or b"\t" in data else cells
 
 
 def only(cells: pa.Array, pattern: str) -> pa.Array:

@@ -10,6 +10,7 @@ from chainwf.connectors.cells.inference import Guess
 from chainwf.errors import NodeError
 
 NOT_UTF8 = "not UTF-8 text"
+BAD_ENCODING = f"{NOT_UTF8}, and 'encoding' names no other"
 ENCODING_HINT = "name the file's encoding, such as  encoding: windows-1252  or  encoding: utf-16"
 
 

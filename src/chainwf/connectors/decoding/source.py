@@ -8,7 +8,7 @@ from chainwf.connectors.cells.forms import Cellwork
 from chainwf.connectors.cells.inference import Conventions
 from chainwf.connectors.decoding.blocks import Files
 from chainwf.connectors.decoding.columns import Columns
-from chainwf.connectors.decoding.decoder import NOT_UTF8, Cells, Decoder, LineError
+from chainwf.connectors.decoding.decoder import BAD_ENCODING, Cells, Decoder, LineError
 from chainwf.connectors.decoding.feed import FileFeed, bad_row_error
 from chainwf.connectors.files.kinds import DNS_FORMATS
 from chainwf.connectors.files.locate import DataFile, fingerprint
@@ -103,7 +103,7 @@ class DecodedSource(Source):
         for file, cells, start in samples:
             for bad in self._files.typed(file, cells, lambda name: False).bad[: 0 if self._options.reject else 1]:
                 error = bad_row_error(file, start, bad)
-                if bad.reason == NOT_UTF8:
+                if bad.reason == BAD_ENCODING:
                     raise error
                 self._remarks.append(Foreseen(f"a run will stop at {error.message}", error.hint))
 

@@ -1,18 +1,20 @@
 """Read a text file as blocks of whole lines of UTF-8."""
 
 import codecs
+import io
 import re
 from collections.abc import Callable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from chainwf.connectors.decoding.decoder import ENCODING_HINT, NOT_UTF8, BadRow, Block, LineError
+from chainwf.connectors.decoding.decoder import BAD_ENCODING, ENCODING_HINT, NOT_UTF8, BadRow, Block, LineError
 from chainwf.connectors.files.locate import DataFile
 
 MAX_LINE_BYTES = 16 * 2**20
 FIRST_BLOCK_BYTES = 2**18
-BLOCK_BYTES = 2**21
+BLOCK_BYTES = 3 * 2**20
+LINE_REST_BYTES = 2**14
 
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _TOO_LONG = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB"
@@ -71,8 +73,10 @@ def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
         with pa.OSFile(str(file.path)) as raw:
             stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
             stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
-            while chunk := stream.read(size):
-                yield chunk, raw.tell() / max(file.size, 1)
+            lines = io.BufferedReader(stream)
+            while chunk := lines.read(size):
+                # Ending on a line end, a chunk needs no cutting and joining, each of which would copy it.
+                yield chunk + lines.readline(LINE_REST_BYTES), raw.tell() / max(file.size, 1)
                 size = BLOCK_BYTES
     except UnicodeError:
         raise LineError(f"what follows is not {encoding} text", ENCODING_HINT) from None
@@ -108,7 +112,7 @@ def is_utf8(data: bytes) -> bool:
 
 
 def undecodable(line: int, data: bytes) -> BadRow:
-    return BadRow(line, data.decode(errors="backslashreplace"), NOT_UTF8, ENCODING_HINT)
+    return BadRow(line, data.decode(errors="backslashreplace"), BAD_ENCODING, ENCODING_HINT)
 
 
 def split_lines(block: Block) -> tuple[pa.Array, list[BadRow]]:

@@ -85,11 +85,11 @@ class Capture(Decoder):
 
     def _packets(self) -> Iterator[tuple[int, Any, float]]:
         """Each packet's time and its network layer, which is None where the file is damaged."""
-        if not self._file.size:
-            return
         try:
             with pa.OSFile(str(self._file.path)) as raw:
                 stream = io.BufferedReader(pa.input_stream(raw, self._file.compression))
+                if not stream.peek(1):
+                    return
                 try:
                     reader = (dpkt.pcapng.Reader if stream.peek(4)[:4] == b"\n\r\r\n" else dpkt.pcap.Reader)(
                         _Whole(stream)

@@ -62,22 +62,22 @@ _MACROS = {
         list_filter(string_split(replace(url_query(url), '+', ' '), '&'),
             lambda pair: url_unescape(split_part(pair, '=', 1)) = wanted),
         lambda pair: url_unescape(regexp_replace(pair, '^[^=]*=?', '')))[1]""",
-    "chainwf_is_rule": f"(rule) AS TRY_CAST(rule AS {suffixes.TYPE}) IS NOT NULL",
-    "chainwf_last_labels": "(labels, n) AS array_to_string(labels[-n:], '.')",
+    "chainwf_is_rule": f"(rule) AS {suffixes.is_rule('rule')}",
+    "chainwf_last_labels": "(labels, n) AS list_aggr(labels[-n:], 'string_agg', '.')",
     # The public suffix and `more` labels before it.
     "chainwf_domain": r"""(name, more) AS list_transform(
         [CASE WHEN NOT regexp_matches(name, '^\.|\.\.|[:/ ]|^[\d.]*$')
             THEN string_split(lower(rtrim(name, '.')), '.') END],
-        lambda labels: list_transform([more + coalesce(list_max(list_filter(range(2, least(len(labels), 8) + 1),
-            lambda n: chainwf_is_rule(chainwf_last_labels(labels, n))
-                OR (chainwf_is_rule('*.' || chainwf_last_labels(labels, n - 1))
-                    AND NOT chainwf_is_rule('!' || chainwf_last_labels(labels, n))))), 1)],
+        lambda labels: list_transform([more + coalesce(list_max(list_transform(range(2, least(len(labels), 8) + 1),
+            lambda n: CASE WHEN chainwf_is_rule(chainwf_last_labels(labels, n)) THEN n
+                WHEN chainwf_is_rule('*.' || chainwf_last_labels(labels, n - 1))
+                THEN n - CAST(chainwf_is_rule('!' || chainwf_last_labels(labels, n)) AS INT) END)), 1)],
             lambda n: CASE WHEN n <= len(labels) THEN chainwf_last_labels(labels, n) END)[1])[1]""",
     "public_suffix": "(name) AS chainwf_domain(name, 0)",
     "registered_domain": "(name) AS chainwf_domain(name, 1)",
 }
 PUBLIC = [name for name in _MACROS if not name.startswith("chainwf_")]
-_CALL = re.compile(rf"(?i)\b({'|'.join(_MACROS)}|{suffixes.TYPE})[()]")
+_CALL = re.compile(rf"(?i)\b({'|'.join(_MACROS)}|{suffixes.VARIABLE})[(']")
 
 
 def needed_by(sql: str) -> list[str]:
@@ -87,4 +87,4 @@ def needed_by(sql: str) -> list[str]:
 
 
 def definition(name: str) -> str:
-    return suffixes.definition() if name == suffixes.TYPE else f"CREATE TEMPORARY MACRO {name}{_MACROS[name]}"
+    return suffixes.definition() if name == suffixes.VARIABLE else f"CREATE TEMPORARY MACRO {name}{_MACROS[name]}"

@@ -1,4 +1,4 @@
-"""The public suffix list as an ENUM, which gives SQL a constant-time test of membership without a join."""
+"""The public suffix list as a hash table in a variable, which a macro can consult without a join."""
 
 from functools import cache
 from importlib import resources
@@ -6,7 +6,13 @@ from importlib import resources
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import to_sql
 
-TYPE = "chainwf_suffix_rules"
+VARIABLE = "chainwf_suffix_rules"
+BUCKETS = 2048
+
+
+def is_rule(text: str) -> str:
+    """SQL that tests whether the list has a rule."""
+    return f"contains(getvariable('{VARIABLE}')[CAST(hash({text}) % {BUCKETS} AS INT) + 1], ' ' || {text} || ' ')"
 
 
 @cache
@@ -15,7 +21,9 @@ def definition() -> str:
     rules = [line.split()[0] for line in text.splitlines() if line.strip() and not line.startswith("//")]
     spellings = {*rules, *(".".join(map(_ascii, rule.split("."))) for rule in rules if not rule.isascii())}
     listed = to_sql(trees.literal(" ".join(sorted(spellings))))
-    return f"CREATE TEMPORARY TYPE {TYPE} AS ENUM (SELECT unnest(string_split({listed}, ' ')))"
+    return f"""SET VARIABLE {VARIABLE} = (SELECT list(rules ORDER BY bucket) FROM (
+        SELECT bucket, concat(' ', string_agg(rule, ' '), ' ') AS rules FROM range({BUCKETS}) b(bucket)
+        LEFT JOIN unnest(string_split({listed}, ' ')) r(rule) ON hash(rule) % {BUCKETS} = bucket GROUP BY bucket))"""
 
 
 def _ascii(label: str) -> str:

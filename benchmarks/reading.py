@@ -19,15 +19,18 @@ FROM range({rows}) t(n)"""
 LINES = "(FORMAT csv, HEADER false, QUOTE '', DELIMITER '\t')"
 
 # Both jobs use every column, so that neither side can leave one unread.
-TABLE_SUMS = "city, count(*) AS n, max(id) AS id, max(phone) AS phone, max(time)::TIMESTAMP AS time, max(amount) AS amount, sum(calls) AS calls"
-LOG_SUMS = """status, method, protocol, count(*) AS n, sum(bytes) AS bytes, max(client) AS client, count("user") AS users,
-    max(time)::TIMESTAMP AS time, max(path) AS path, max(referrer) AS referrer, max(agent) AS agent"""
+TABLE_SUMS = """city, count(*) AS n, max(id) AS id, max(phone) AS phone, max(time)::TIMESTAMP AS time,
+    max(amount) AS amount, sum(calls) AS calls"""
+LOG_SUMS = """status, method, protocol, count(*) AS n, sum(bytes) AS bytes, max(client) AS client,
+    count("user") AS users, max(time)::TIMESTAMP AS time, max(path) AS path, max(referrer) AS referrer,
+    max(agent) AS agent"""
 LOG_BY_HAND = r"""(
 SELECT p.client, nullif(p.user, '-') AS "user", strptime(p.time, '%d/%b/%Y:%H:%M:%S %z') AS time, p.method, p.path,
     p.protocol, p.status::BIGINT AS status, try_cast(p.bytes AS BIGINT) AS bytes, p.referrer, p.agent
 FROM (SELECT regexp_extract(line, '^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) (\S+)" (\d+) (\S+) "([^"]*)" "([^"]*)"',
         ['client', 'user', 'time', 'method', 'path', 'protocol', 'status', 'bytes', 'referrer', 'agent']) AS p
-    FROM read_csv('data.log', columns = {line: 'VARCHAR'}, header = false, quote = '', delim = '\t', auto_detect = false)))"""
+    FROM read_csv('data.log', columns = {line: 'VARCHAR'}, header = false,
+        quote = '', delim = '\t', auto_detect = false)))"""
 WORKFLOW = """
 nodes:
   data: {{type: read, path: {file}, format: {format}}}

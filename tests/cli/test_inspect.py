@@ -12,7 +12,7 @@ def pinned(project, *arguments):
     return text, project.write("nodes:\n" + node)
 
 
-def test_inspect_describes_a_file_and_its_node_reads_the_same_without_a_warning(project):
+def test_inspect_describes_a_file_and_its_node_reads_the_same(project):
     detected = project.read(REPORT)
     text, workflow = pinned(project, "data.csv")
     assert "csv, 5 columns, 3 rows read, 0 bad, 2 skipped" in text
@@ -21,7 +21,8 @@ def test_inspect_describes_a_file_and_its_node_reads_the_same_without_a_warning(
         setting in workflow.read_text() for setting in ("delimiter: ;", "skip: 2", "decimal:", "%d.%m.%Y", "PLZ: text")
     )
     result = chainwf.run(workflow)
-    assert (result["data"].to_pylist(), result.warnings) == (detected, ())
+    assert result["data"].to_pylist() == detected
+    assert [warning.message for warning in result.warnings] == ["data.csv, line 6 looks like a total"]
 
 
 def test_inspect_shows_bad_rows(project):

@@ -207,3 +207,18 @@ def test_a_missing_file_can_be_an_empty_table(project):
     """) == [{"a": 1}]
     table = project.table("read", path="none.csv", if_missing="empty", types={"a": "date"})
     assert (table.schema, len(table)) == (pa.schema({"a": pa.date32()}), 0)
+
+
+def test_amounts_as_accountants_write_them(project):
+    content = 'a,note,price\n"(1,200.50)",(1),$5\n7.25-,(2),"1,000 €"\n3,(3),($2.50)\n'
+    assert tuples(project.read(content, types={"price": "double"})) == [
+        (-1200.5, "(1)", 5),
+        (-7.25, "(2)", 1000),
+        (3, "(3)", -2.5),
+    ]
+
+
+def test_one_word_among_numbers_is_warned_of_but_an_id_is_not(project):
+    project.put("x.csv", "amount,phone\n1.5,1\n2.5,2\n#DIV/0!,03\n")
+    (warning,) = project.problems("a: {type: read, path: x.csv}")
+    assert warning.message == "the column 'amount' is read as text, not numbers, because it holds '#DIV/0!'"

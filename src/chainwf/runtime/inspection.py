@@ -60,6 +60,7 @@ def inspect(path: str, given: Mapping[str, object]) -> Inspection:
         profile, start, bad = (run.result(Ref(name)) for name in ("profile", "start", "bad"))
         assert profile and start and bad
         found.profile, found.rejects = run.engine.values(profile), run.engine.values(bad)
+        found.warnings = [warning for warning in found.warnings if "like a total" not in warning.message]
         found.totals = _totals(run, start, run.engine.describe(start))
         found.settings |= {
             name: value for name, value in run.source("data").settings().items() if name not in given or name == "types"

@@ -26,7 +26,7 @@ from chainwf.connectors.files.options import Declared
 from chainwf.errors import NodeError, excerpt
 from chainwf.plan.schema import DATE, INSTANT, INTEGER, NUMBER, TEXT, TIME, Column
 
-_NUMBER_LIKE = r"[-−+]?[\d.,][\d.,eE+\- '’\x{a0}\x{202f}]*|[-+]?(?i:inf|infinity)"
+_NUMBER_LIKE = r"[-−+(]?[\d.,][\d.,eE+\- '’\x{a0}\x{202f}]*\)?|[-+]?(?i:inf|infinity)"
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 
 

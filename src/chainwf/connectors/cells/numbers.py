@@ -8,7 +8,7 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from chainwf.connectors.cells.forms import Cast, Cellwork, Form, all_match, lengths, only
+from chainwf.connectors.cells.forms import Cast, Cellwork, Form, all_match, any_holds, lengths, only
 from chainwf.plan.schema import INTEGER, NUMBER, Column
 
 DecimalMark = Literal[".", ","]
@@ -16,6 +16,7 @@ DecimalMark = Literal[".", ","]
 _EXACT_DIGITS = 15  # A DOUBLE gives back any number with this many.
 _LONGEST_WHOLE_NUMBER = 18
 _GAPS = " \u00a0\u202f'’"
+_CURRENCY = r"[ \x{a0}]?\p{Sc}[ \x{a0}]?"
 _PLAIN = r"-?(0|[1-9]\d*)(\.\d+)?"
 
 
@@ -49,7 +50,7 @@ class Number(Form):
         return values if exact.null_count == values.null_count else None
 
     def carefully(self, cells: pa.Array, work: Cellwork) -> pa.Array:
-        plain = only(cells, self._pattern())
+        plain = only(self._signed(cells), self._pattern())
         thousands = "." if self.mark == "," else ","
         plain = pc.replace_substring_regex(plain, f"[{_GAPS}{thousands}]|^\\+", "")
         plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), ",", ".")
@@ -58,6 +59,15 @@ class Number(Form):
         if self.type == INTEGER:
             return only(plain, rf"-?\d{{1,{_LONGEST_WHOLE_NUMBER}}}").cast(pa.int64())
         return self._exact(plain, plain.cast(pa.float64()))
+
+    def _signed(self, cells: pa.Array) -> pa.Array:
+        """Accountants' (7.25) and 7.25- with a minus in front. (7) may be a footnote, unless declared a number."""
+        if self.declared and any_holds(cells, _CURRENCY):
+            cells = pc.replace_substring_regex(cells, _CURRENCY, "")
+        if not any_holds(cells, "[)-]$"):
+            return cells
+        amount = r".*\d" if self.declared else r".*[.,]\d+"
+        return pc.replace_substring_regex(cells, rf"^(?:\(({amount})\)|({amount})-)$", r"-\1\2")
 
     def _pattern(self) -> str:
         start = r"\d" if self.declared else "[1-9]"

@@ -1,5 +1,6 @@
 """A source's columns, typed from a sample and widened by whatever later values do not fit."""
 
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -120,6 +121,8 @@ class Columns:
                         f"the column '{typing.name}' is read as text, not {odd[0]}, because it holds {excerpt(odd[1])}"
                     )
                     self._set(replace(typing, why_text=why))
+                    if not re.fullmatch(r"[+(]?\d[-\d ()./:]*", odd[1]):  # An id or an address is rightly text.
+                        self.remarks.append(NodeError(why, TEXT_HINT))
 
     def conclude(self, names: Sequence[str]) -> None:
         """Every value of these columns has been seen: dates that are still undecided stay so."""

@@ -1,5 +1,6 @@
 """The source for every format that chainwf decodes itself."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -18,6 +19,7 @@ from chainwf.plan.protocols import Calculator, Foreseen, Source, Widened
 from chainwf.plan.schema import REJECTS, Schema, folded
 
 _SAMPLED_FILES = 4
+_TOTAL = re.compile(r"""(?i)\W*(grand )?(totals?|sum|summe|gesamt|toplam)["' :]*[,;|\t]""")
 _MOST_BYTES_TO_SETTLE = 256 * 2**20
 
 Opener = Callable[[DataFile, ReadOptions, Cellwork], Decoder]
@@ -100,6 +102,7 @@ class DecodedSource(Source):
         if self._complete:
             self._columns.conclude(self.schema().names)
         self._columns.explain_text()
+        self._remark_on_totals(samples)
         for file, cells, start in samples:
             for bad in self._files.typed(file, cells, lambda name: False).bad[: 0 if self._options.reject else 1]:
                 error = bad_row_error(file, start, bad)
@@ -144,6 +147,14 @@ class DecodedSource(Source):
         for key, name in names.items():
             self._columns.add(name, declared.get(key))
         self._remark_on_gaps(named)
+
+    def _remark_on_totals(self, samples: list[tuple[DataFile, Cells, int]]) -> None:
+        if self._complete and self._options.format in ("csv", "xlsx") and self._options.skip_footer is None:
+            for file, cells, start in samples:
+                if cells.rows > 2 and _TOTAL.match(cells.text(cells.rows - 1)):
+                    line = cells.line(cells.rows - 1)
+                    hint = f"set  skip_footer: {cells.span - line}  to leave it out, or  skip_footer: 0  to keep it"
+                    self._remarks.append(NodeError(f"{file.label}, line {start + line + 1} looks like a total", hint))
 
     def _remark_on_gaps(self, named: list[list[str]]) -> None:
         everywhere = {folded(name): name for names in named for name in names}

@@ -1,5 +1,6 @@
 """Time whole processes against each other, and hold their ratios to targets."""
 
+import csv
 import os
 import statistics
 import subprocess
@@ -74,7 +75,7 @@ class Targets:
         self._report(f"{what}: {value:.2f}, at least {bound}", value >= bound)
 
     def same_rows(self, *files: Path) -> None:
-        tables = {tuple(sorted(file.read_text().splitlines())) for file in files}
+        tables = {tuple(sorted(map(tuple, csv.reader(file.read_text().splitlines())))) for file in files}
         self._report(f"the {len(files)} sides give the same answer", len(tables) == 1)
 
     def finish(self) -> None:

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from harness import Project
 
+from chainwf import NodeError
+from chainwf.engines.spark import connecting
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -12,9 +15,32 @@ def _own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CHAINWF_HOME", str(tmp_path_factory.mktemp("home")))
 
 
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """Starts the local Spark that the tests of this process share."""
+    hive = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:m;create=true"}
+    small = {"spark.master": "local[2]", "spark.sql.shuffle.partitions": "2", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
+    resources = connecting.Resources(conf=hive | small)
+    try:
+        connecting.require_spark(resources)
+    except NodeError as error:
+        pytest.skip(error.message)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CHAINWF_HOME", str(tmp_path_factory.mktemp("spark")))
+        return connecting.connect(resources)
+
+
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def engine():
+    """A folder of tests that should run on every engine overrides this."""
+    return "duckdb"
+
+
+@pytest.fixture
+def project(tmp_path, engine, request):
+    if engine == "spark":
+        request.getfixturevalue("spark")
+    return Project(tmp_path, engine)
 
 
 @pytest.fixture

@@ -21,7 +21,8 @@ def tuples(rows):
 
 
 class Project:
-    def __init__(self, folder):
+    def __init__(self, folder, engine):
+        self.engine = engine
         self.folder = folder
         self.file = folder / "flow.yaml"
 
@@ -42,13 +43,13 @@ class Project:
         return self.put(name, text)
 
     def run(self, text=None, params=None, **options):
-        return chainwf.run(self.write(text) if text else self.file, params, **options)
+        return chainwf.run(self.write(text) if text else self.file, params, engine=self.engine, **options)
 
     def rows(self, text, show="out", **options):
         return self.run(text, show=show, **options)[show].to_pylist()
 
     def problems(self, text, params=None):
-        return chainwf.check(self.write(text), params)
+        return chainwf.check(self.write(text), params, engine=self.engine)
 
     def error(self, text, params=None):
         """The one problem that `check` finds."""
@@ -71,7 +72,7 @@ class Project:
             builder.node(name, "values", rows=[{"replaced": True}])
         builder.node("it", type, **({} if rows is None else {"input": "rows"}), **settings)
         shown = f"it.{port}" if port else "it"
-        return chainwf.run(builder.build(self.folder), show=shown, inputs=inputs)[shown]
+        return chainwf.run(builder.build(self.folder), show=shown, inputs=inputs, engine=self.engine)[shown]
 
     def component(self, type, rows=None, **settings):
         return self.table(type, rows, **settings).to_pylist()

@@ -47,9 +47,14 @@ class Result(Mapping[str, "pa.Table"]):
         return f"<Result: {', '.join(f'{name} ({len(table):,} rows)' for name, table in self.items())}>"
 
 
-def check(workflow: Workflow | str | os.PathLike[str], params: Mapping[str, object] | None = None) -> list[Problem]:
+def check(
+    workflow: Workflow | str | os.PathLike[str],
+    params: Mapping[str, object] | None = None,
+    *,
+    engine: str | None = None,
+) -> list[Problem]:
     """Every error and warning that can be found without running."""
-    return preview.checked(Request(_opened(workflow), params or {})).problems
+    return preview.checked(Request(_opened(workflow), params or {}, engine=engine)).problems
 
 
 def run(
@@ -61,6 +66,8 @@ def run(
     chain: bool = True,
     reuse: bool = False,
     memory: str | None = None,
+    engine: str | None = None,
+    remote: str | None = None,
 ) -> Result:
     """Run a workflow, and give the results named in `show`: by default, all that no node reads or writes.
 
@@ -72,14 +79,14 @@ def run(
     except ValueError as error:
         raise invalid(f"memory: {error}") from None
     shown = [show] if isinstance(show, str) else show
-    request = Request(_opened(workflow), params or {}, shown, inputs or {}, chain, reuse, limit)
+    request = Request(_opened(workflow), params or {}, shown, inputs or {}, chain, reuse, limit, None, engine, remote)
     events: list[Event] = []
     with Run(
         request, lambda event: events.append(event) if isinstance(event, Warned | StageEnded) else None
     ) as running:
         running.execute()
         statements = {str(ref): running.result(ref) for ref in running.shown if not running.was_skipped(ref)}
-        return Result({name: running.engine.fetch(query) for name, query in statements.items() if query}, events)
+        return Result({name: running.embedded.fetch(query) for name, query in statements.items() if query}, events)
 
 
 def _opened(workflow: Workflow | str | os.PathLike[str]) -> Workflow:

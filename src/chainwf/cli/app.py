@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from chainwf.cli import check, explain, inspect, run, schema, templates
+from chainwf.cli import check, explain, inspect, run, schema, spark_size, templates
 from chainwf.cli.printing import report
 from chainwf.errors import ChainwfError, RunError
 from chainwf.version import VERSION
@@ -21,6 +21,7 @@ for command in (
     templates.templates,
     templates.demo,
     schema.schema,
+    spark_size.spark_size,
 ):
     app.command()(command)
 

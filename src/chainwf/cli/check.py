@@ -7,13 +7,13 @@ from chainwf.cli.printing import report, say, visible
 from chainwf.errors import counted, listing
 
 
-def check(file: File, param: Params = None, engine: EngineName = "duckdb") -> None:
+def check(file: File, param: Params = None, engine: EngineName = None) -> None:
     """Report every problem of a workflow, without running it."""
     from chainwf.runtime import preview
     from chainwf.runtime.request import Request
     from chainwf.workflow.document import load
 
-    plan = preview.checked(Request(load(file), params_of(param)))
+    plan = preview.checked(Request(load(file), params_of(param), engine=engine))
     report(plan.problems)
     warnings = len(plan.problems) - len(plan.errors)
     also = f", {counted(warnings, 'warning')}" if warnings else ""

@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from chainwf.workflow.graph import Ref
 
 
-def explain(file: File, param: Params = None, no_chain: NoChain = False, engine: EngineName = "duckdb") -> None:
+def explain(file: File, param: Params = None, no_chain: NoChain = False, engine: EngineName = None) -> None:
     """Print the stages that a run would have, and their SQL."""
     from chainwf.runtime import preview
     from chainwf.runtime.request import Request
     from chainwf.workflow.document import load
 
-    chained = preview.chained(Request(load(file), params_of(param), chain=not no_chain))
+    chained = preview.chained(Request(load(file), params_of(param), chain=not no_chain, engine=engine))
     report(chained.plan.problems)
     ops = chained.plan.ops.values()
     numbers = {ref: number for number, ref in enumerate(chained.stages, 1)}

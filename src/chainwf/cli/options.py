@@ -12,7 +12,9 @@ Params = Annotated[
     list[str] | None, typer.Option("-p", "--param", metavar="NAME=VALUE", help="A parameter's value. Repeatable.")
 ]
 NoChain = Annotated[bool, typer.Option("--no-chain", help="Store every node's result before the next runs.")]
-EngineName = Annotated[Literal["duckdb"], typer.Option("--engine", help="The engine.")]
+EngineName = Annotated[
+    Literal["duckdb", "spark"] | None, typer.Option("--engine", help="By default, the workflow's, or duckdb.")
+]
 
 
 def params_of(given: list[str] | None, flag: str = "-p") -> dict[str, str]:

@@ -18,7 +18,8 @@ def run(
     format: Annotated[
         Literal["table", "csv", "json"], typer.Option(help="How --show prints; csv and json print every row.")
     ] = "table",
-    engine: EngineName = "duckdb",
+    engine: EngineName = None,
+    remote: Annotated[str | None, typer.Option(metavar="sc://HOST:PORT", help="A Spark Connect server.")] = None,
     no_chain: NoChain = False,
     reuse: Annotated[bool, typer.Option("--reuse", help="Skip the stages in which nothing has changed.")] = False,
     memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Spill to disk above this, such as 2GB.")] = None,
@@ -38,7 +39,7 @@ def run(
         limit = None if memory is None else byte_count(memory)
     except ValueError as error:
         raise invalid(f"--memory: {error}") from None
-    request = Request(load(file), params_of(param), show or (), {}, not no_chain, reuse, limit, jobs)
+    request = Request(load(file), params_of(param), show or (), {}, not no_chain, reuse, limit, jobs, engine, remote)
     display = Display()
     with Run(request, display) as running:
         try:
@@ -53,7 +54,7 @@ def run(
             if len(running.shown) > 1:
                 print(f"{ref}:")
             try:
-                with running.engine.session() as session:
+                with running.embedded.session() as session:
                     showing.show(session, running.result(ref), format, running.folder)
             except NodeError as error:
                 raise RunError([Problem(message=f"cannot show '{ref}': {error.message}", hint=error.hint)]) from None

@@ -8,15 +8,18 @@ from typing import Literal
 
 from chainwf.cli.printing import aligned
 from chainwf.dialect import trees
+from chainwf.engines.duckdb.engine import DuckDBSession
 from chainwf.errors import counted
-from chainwf.plan.protocols import FileTarget, Session, Statement
+from chainwf.plan.protocols import FileTarget, Statement
 from chainwf.plan.schema import TEXT
 
 TABLE_ROWS = 40
 _CELL_CHARACTERS = 80
 
 
-def show(session: Session, statement: Statement | None, format: Literal["table", "csv", "json"], scratch: Path) -> None:
+def show(
+    session: DuckDBSession, statement: Statement | None, format: Literal["table", "csv", "json"], scratch: Path
+) -> None:
     """Without a statement, even the columns are unknown."""
     if statement is None:
         print("[]" if format == "json" else "", end="\n" if format == "json" else "")
@@ -30,7 +33,7 @@ def show(session: Session, statement: Statement | None, format: Literal["table",
             shutil.copyfileobj(stream, sys.stdout.buffer)
 
 
-def _table(session: Session, statement: Statement) -> str:
+def _table(session: DuckDBSession, statement: Statement) -> str:
     schema = session.describe(statement)
     count = trees.select("SELECT count(*) FROM $rows", rows=statement.tree)
     total = int(str(session.values(replace(statement, tree=count))[0][0]))

@@ -46,7 +46,8 @@ class Expect(Transform):
         marked = context.intermediate("checked", rows.with_columns({marker: reasons}))
         bad = marked.select_all().where(trees.expression("$x <> ''", x=trees.column(marker)), copy=False)
         tested = {name for _, test in tests for name in trees.mentioned(test)}
-        shown = sorted(rows.names, key=lambda name: name != rows.names[0] and folded(name) not in tested)
+        plain = [c.name for c in rows.schema if c.family in ("numbers", "text", "dates", "booleans")]
+        shown = sorted(plain, key=lambda name: name != rows.names[0] and folded(name) not in tested)
         shown = shown[: min(_SHOWN_COLUMNS, len(tested) + 1)] if self.on_bad_rows == "fail" else []
         example = trees.array(trees.cast(trees.column(name), TEXT) for name in shown)
         summary = trees.select(
@@ -77,8 +78,9 @@ class Expect(Transform):
             return Outcome(note=f"{counted(total, 'row')} rejected" if total else None)
         lines = []
         for reason, count, values in found[:_SHOWN_REASONS]:
-            assert isinstance(values, list) and isinstance(count, int)
+            assert isinstance(count, int)
+            values = values if isinstance(values, list) else []
             cells = (f"{n} = {'NULL' if v is None else excerpt(v, 40)}" for n, v in zip(shown, values, strict=True))
-            lines.append(f"{reason}: {counted(count, 'row')}, such as {', '.join(cells)}")
+            lines.append(f"{reason}: {counted(count, 'row')}" + f", such as {', '.join(cells)}" * bool(shown))
         lines.append("to set bad rows aside and go on, use  on_bad_rows: reject")
         raise NodeError(f"{counted(total, 'row')} failed the checks", "\n".join(lines))

@@ -24,7 +24,7 @@ from chainwf.workflow.tree import Scalar
 
 Format = Literal[
     "csv", "jsonl", "json", "parquet", "orc", "xlsx", "arff", "text", "edges",
-    "apache", "syslog", "zeek", "bind", "unbound", "dnsmasq", "zeek_dns", "dns_pcap",
+    "apache", "syslog", "zeek", "bind", "unbound", "dnsmasq", "zeek_dns", "dns_pcap", "rcfile", "sequence",
 ]  # fmt: skip
 
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}

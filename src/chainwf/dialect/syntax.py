@@ -29,6 +29,8 @@ class _Verbatim(DuckDB):
     """Keeps each call as it was written. sqlglot would translate it to a neutral form and back,
     which alters some: `%e` in a date format returns as `%-d`."""
 
+    INDEX_OFFSET = 0  # Or sqlglot would count some indexes from 0 inside its trees.
+
     class Parser(DuckDBParser):
         FUNCTIONS: ClassVar[dict[str, Any]] = {"COLUMNS": DuckDBParser.FUNCTIONS["COLUMNS"]}
         FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {name: DuckDBParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}

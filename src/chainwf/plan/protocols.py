@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +33,21 @@ class Stored:
     path: Path
     schema: Schema
     rows: int
+
+    @property
+    def parts(self) -> list[Path]:
+        """Its Parquet files, in the order of their rows."""
+        return sorted(self.path.glob("part-*")) if self.path.is_dir() else [self.path]
+
+
+@dataclass(frozen=True)
+class HiveFiles:
+    """Files in one of Hive's formats. With a `delimiter`, and in any `sequence` file, the values are text."""
+
+    paths: tuple[Path, ...]
+    format: str
+    schema: Schema
+    delimiter: str | None
 
 
 @dataclass(frozen=True)
@@ -66,8 +81,23 @@ class Feed(Protocol):
         Raises what went wrong in any reading, or `Widened`.
         """
 
+    def distribute(self, run: Callable[[Sequence[Piece]], list[object]]) -> list[str]:
+        """In place of opening it: have `run` read pieces anywhere, and give back what each `read` gave.
+
+        A piece may be run twice. Gives the names of those whose rows count, in order.
+        """
+
     def cancel(self) -> None:
         """Stop reading, from any thread."""
+
+
+class Piece(Protocol):
+    """A part of a feed that can be pickled."""
+
+    @property
+    def name(self) -> str: ...
+
+    def read(self, calculator: Calculator, consume: Callable[[Feed], None]) -> object: ...
 
 
 class Widened(Exception):
@@ -75,7 +105,7 @@ class Widened(Exception):
 
 
 if TYPE_CHECKING:
-    Relation: TypeAlias = ParquetFiles | Stored | Schema | Feed | pa.Table
+    Relation: TypeAlias = ParquetFiles | HiveFiles | Stored | Schema | Feed | pa.Table
     """What a table name can stand for. A schema stands for no rows."""
 
 
@@ -86,6 +116,8 @@ class Statement:
     tree: exp.Query
     tables: Mapping[str, Relation]
     timezone: str = "UTC"
+    partitions: Mapping[str, int] = field(default_factory=dict)
+    """For engines that have them: of its tables and named queries, and under "" of its result."""
 
 
 FileFormat = Literal["csv", "jsonl", "json", "parquet", "text", "xlsx"]
@@ -93,7 +125,7 @@ FileFormat = Literal["csv", "jsonl", "json", "parquet", "text", "xlsx"]
 
 @dataclass(frozen=True)
 class FileTarget:
-    """A new file for the engine to write, or a new folder if `partition_by` is not empty."""
+    """A new file for the engine to write, or a new folder of files."""
 
     path: Path
     format: FileFormat
@@ -101,6 +133,7 @@ class FileTarget:
     delimiter: str = ","
     header: bool = True
     partition_by: tuple[str, ...] = ()
+    is_folder: bool = False
 
     @property
     def extension(self) -> str:
@@ -132,7 +165,7 @@ class Calculator(Protocol):
     def values(self, statement: Statement) -> list[tuple[object, ...]]: ...
 
 
-class Session(Calculator, Protocol):
+class Session(Protocol):
     """One stage's use of an engine. The engine's faults are raised as NodeError."""
 
     def store(self, statement: Statement, schema: Schema, path: Path) -> Stored:
@@ -154,6 +187,9 @@ class Session(Calculator, Protocol):
         If the rows are `ordered`, the result has the hidden column that keeps their order.
         """
 
+    def audit(self, feed: Feed) -> None:
+        """Read a feed whose rows nothing needs, if its `finish` should not do that here."""
+
     def progress(self) -> float | None:
         """The share of the running statement that is done, from any thread."""
 
@@ -162,8 +198,6 @@ class Session(Calculator, Protocol):
 
 
 class Engine(Protocol):
-    longest_chain: int
-    """The most queries that one statement may nest."""
     version: str
 
     def session(self) -> AbstractContextManager[Session]: ...

@@ -19,8 +19,8 @@ from chainwf.plan.steps import BatchMap, Probe, Scan
 from chainwf.planner import ordering
 from chainwf.planner.chain import Chainer, Stage
 from chainwf.planner.ops import Facts, Plan
-from chainwf.planner.planning import make_plan
 from chainwf.runtime.cache import Cache
+from chainwf.runtime.engines import open_engine
 from chainwf.runtime.events import Listener, Progressed, StageEnded, StageStarted, State, Warned
 from chainwf.runtime.flow import Flow
 from chainwf.runtime.job import Done, Failure, Job
@@ -105,15 +105,17 @@ class Run(ExitStack):
             raise invalid(message, "set CHAINWF_HOME to a folder for chainwf's own files") from None
         self.callback(scratch.remove)
         self.folder = scratch.path
-        self.engine = DuckDBEngine(memory=request.memory_limit, spill=self.folder / "spill")
-        self.callback(self.engine.close)
-        self._workers = Workers(self.engine)
+        self.embedded = DuckDBEngine(memory=request.memory_limit, spill=self.folder / "spill")
+        self.callback(self.embedded.close)
+        self._inputs = {name: rows_in_memory(name, rows, self.embedded) for name, rows in request.inputs.items()}
+        plan = first_plan(request, self._facts, self.embedded, self._inputs)
+        engine = open_engine(request, plan, self.embedded, self.folder)
+        self.callback(engine.close)
+        self._workers = Workers(engine, self.embedded)
         self.callback(self._workers.stop)
-        self._inputs = {name: rows_in_memory(name, rows, self.engine) for name, rows in request.inputs.items()}
-        plan = first_plan(request, self._facts, self.engine, self._inputs)
         self.shown = shown_results(plan, request)
-        self._chainer = Chainer(self.engine, self.engine.longest_chain, request.chain)
-        self._reuse = Reuse(Cache(request.workflow, self.folder), request.reuse, self.engine.version, self.engine)
+        self._chainer = Chainer(self.embedded, request.longest_chain, request.chain)
+        self._reuse = Reuse(Cache(request.workflow, self.folder), request.reuse, engine.version, self.embedded)
         self._adopt(plan)
 
     def _adopt(self, plan: Plan) -> None:
@@ -132,7 +134,7 @@ class Run(ExitStack):
                 self._emit(Warned(problem))
 
     def _new_plan(self) -> Plan:
-        return make_plan(self._request.workflow, self._request.params, self._facts, self.engine, self._inputs)
+        return self._request.plan(self._facts, self.embedded, self._inputs)
 
     def _suffices(self, ref: Ref, done: Done) -> bool:
         """Whether what a stage gave under an earlier plan still serves this one."""

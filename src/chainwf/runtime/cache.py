@@ -61,7 +61,8 @@ class Cache:
             before = json.loads(self._receipt(ref).read_bytes())
             self._receipt(ref).unlink()
             if before["data"]:
-                (self._folder / Path(before["data"]).name).unlink()
+                old = self._folder / Path(before["data"]).name
+                (shutil.rmtree if old.is_dir() else os.unlink)(old)
         if not keys:
             return
         data = f"{os.urandom(12).hex()}.parquet" if keep_rows and done.stored else None
@@ -100,6 +101,9 @@ def _digest(name: object) -> str:
 
 
 def _link(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, copy_function=lambda a, b: _link(Path(a), Path(b)))
+        return
     try:
         os.link(source, target)
     except OSError:  # Some file systems have no hard links.

@@ -59,9 +59,9 @@ def inspect(path: str, given: Mapping[str, object]) -> Inspection:
         run.execute()
         profile, start, bad = (run.result(Ref(name)) for name in ("profile", "start", "bad"))
         assert profile and start and bad
-        found.profile, found.rejects = run.engine.values(profile), run.engine.values(bad)
+        found.profile, found.rejects = run.embedded.values(profile), run.embedded.values(bad)
         found.warnings = [warning for warning in found.warnings if "like a total" not in warning.message]
-        found.totals = _totals(run, start, run.engine.describe(start))
+        found.totals = _totals(run, start, run.embedded.describe(start))
         found.settings |= {
             name: value for name, value in run.source("data").settings().items() if name not in given or name == "types"
         }
@@ -73,4 +73,4 @@ def _totals(run: Run, rows: Statement, schema: Schema) -> list[str]:
     labels = [trees.column(column.name) for column in schema if column.type == TEXT]
     lists = [trees.array(numbers[:_COLUMNS_FOR_TOTALS]), trees.array(labels[:3])]
     tree = trees.select("SELECT $lists FROM $rows", lists=lists, rows=rows.tree)
-    return total_rows(run.engine.values(Statement(tree, rows.tables))) if numbers else []
+    return total_rows(run.embedded.values(Statement(tree, rows.tables))) if numbers else []

@@ -68,14 +68,14 @@ class Job:
         self._committing = False
         self._lock = threading.Lock()
 
-    def run(self, engine: Engine) -> Done:
+    def run(self, engine: Engine, calculator: Calculator) -> Done:
         """Raises `Failure`, or `Widened` if the plan is out of date."""
         step = self.stage.root.step
         try:
             with engine.session() as self._session:
-                done = self._compute(self._session)
+                done = self._compute(self._session, calculator)
                 if isinstance(step, Probe) and done.stored:
-                    done = replace(done, outcome=judged(step, done.stored, self._session))
+                    done = replace(done, outcome=judged(step, done.stored, calculator))
             with self._lock:
                 self._stop_if_cancelled()
                 self._committing = True
@@ -107,7 +107,7 @@ class Job:
         if self._cancelled:
             raise NodeError("cancelled")
 
-    def _compute(self, session: Session) -> Done:
+    def _compute(self, session: Session, calculator: Calculator) -> Done:
         statement = self._statement(self.stage.ops)
         try:
             done = self._act(session, statement)
@@ -118,7 +118,7 @@ class Job:
         tallies = self._finish_reading()
         for op in self.stage.ops:
             if isinstance(files := statement.tables.get(str(op.ref)), ParquetFiles):
-                ((count,),) = session.values(Statement(_COUNT, {"rows": files}))
+                ((count,),) = calculator.values(Statement(_COUNT, {"rows": files}))
                 tallies[op.site.name] = Tally(int(str(count)))
         if isinstance(self.stage.root.step, Scan) and not done.stored and self._feeds and not self.stage.root.ref.port:
             done = replace(done, rows=tallies[self.stage.root.site.name].read)
@@ -132,9 +132,11 @@ class Job:
             ordered = bool(self._plan.ops[root.inputs[0]].order)
             stored = session.map(statement, step.load, step.types, ordered, self._path)
             return Done(stored.rows, stored)
+        if not self.stage.stores and isinstance(step, Scan) and self._feeds and not root.ref.port:
+            session.audit(self._feeds[0][1])
+            return Done(0)
         if not self.stage.stores:
-            is_only_read = isinstance(step, Scan) and self._feeds and not root.ref.port
-            return Done(0 if is_only_read else session.evaluate(statement))
+            return Done(session.evaluate(statement))
         needs = None if root.is_action else self._needs[root.ref]
         pruned = _pruned(statement.tree, root.schema or Schema(), needs)
         stored = session.store(replace(statement, tree=pruned), root.full_schema, self._path)
@@ -152,7 +154,12 @@ class Job:
                     if relation.schema != op.schema:
                         raise Widened
         self._stop_if_cancelled()
-        return Statement(query_of(ops), tables, self.stage.root.site.timezone)
+        partitions = {
+            "" if op is ops[-1] and op.tree else str(op.ref): op.site.component.partitions
+            for op in ops
+            if op.site.component and op.site.component.partitions and not (op.passive or isinstance(op.step, Probe))
+        }
+        return Statement(query_of(ops), tables, self.stage.root.site.timezone, partitions)
 
     def _finish_reading(self) -> dict[str, Tally]:
         tallies, widened = {}, False

@@ -5,18 +5,17 @@ from contextlib import closing
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.planner.chain import Chained, Chainer
 from chainwf.planner.ops import Facts, Plan
-from chainwf.planner.planning import make_plan
 from chainwf.runtime.request import Request, first_plan, shown_results
 
 
 def checked(request: Request) -> Plan:
     """The plan with its problems, having read no more than a sample of the data."""
     with closing(DuckDBEngine()) as engine:
-        return make_plan(request.workflow, request.params, Facts(), engine)
+        return request.plan(Facts(), engine, {})
 
 
 def chained(request: Request) -> Chained:
     """The stages that a run would start with. Raises WorkflowError if there are errors."""
     with closing(DuckDBEngine()) as engine:
         plan = first_plan(request, Facts(), engine, {})
-        return Chainer(engine, engine.longest_chain, request.chain).chain(plan, shown_results(plan, request))
+        return Chainer(engine, request.longest_chain, request.chain).chain(plan, shown_results(plan, request))

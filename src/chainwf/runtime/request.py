@@ -4,14 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from chainwf.errors import Problem, WorkflowError, suggest
+from chainwf.errors import Problem, WorkflowError, invalid, suggest
 from chainwf.plan.protocols import Calculator, Source
 from chainwf.plan.steps import Scan
 from chainwf.planner.arguments import lacking
 from chainwf.planner.ops import Facts, Op, Plan
 from chainwf.planner.planning import make_plan
+from chainwf.runtime.engines import reviewed
 from chainwf.workflow.document import Workflow, contents
 from chainwf.workflow.graph import Ref
+from chainwf.workflow.header import RunDefaults
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,38 @@ class Request:
     reuse: bool = False
     memory: int | None = None
     jobs: int | None = None
+    engine: str | None = None
+    remote: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.engine not in (None, "duckdb", "spark") or (self.remote and self.engine == "duckdb"):
+            raise invalid("the engine is duckdb or spark, and only Spark can be remote")
+
+    @property
+    def defaults(self) -> RunDefaults:
+        header = contents(self.workflow).header
+        return header.run if header and header.run else RunDefaults.model_construct()
+
+    @property
+    def engine_name(self) -> str:
+        return (
+            self.engine
+            or (self.remote and "spark")
+            or self.defaults.engine
+            or ("spark" if self.defaults.connection else "duckdb")
+        )
+
+    @property
+    def longest_chain(self) -> int:
+        """The most queries that one statement may nest. Spark's analyser gives up at about ninety."""
+        return 25 if self.engine_name == "spark" else 250
+
+    def plan(self, facts: Facts, calculator: Calculator, inputs: Mapping[str, Source]) -> Plan:
+        return reviewed(make_plan(self.workflow, self.params, facts, calculator, inputs), self, calculator)
 
     @property
     def memory_limit(self) -> int | None:
-        header = contents(self.workflow).header
-        return self.memory or (header.run.memory if header and header.run else None)
+        return self.memory or self.defaults.memory
 
     @property
     def parallel_stages(self) -> int:
@@ -39,7 +68,7 @@ class Request:
 
 def first_plan(request: Request, facts: Facts, calculator: Calculator, inputs: Mapping[str, Source]) -> Plan:
     """A plan without errors, or WorkflowError with all of them."""
-    plan = make_plan(request.workflow, request.params, facts, calculator, inputs)
+    plan = request.plan(facts, calculator, inputs)
     document = contents(request.workflow)
     missing = [
         Problem(
@@ -51,7 +80,7 @@ def first_plan(request: Request, facts: Facts, calculator: Calculator, inputs: M
         for name in (lacking(document, request.params) if facts.running else ())
     ]
     if plan.errors and facts.running and not missing and _settle(plan):
-        plan = make_plan(request.workflow, request.params, facts, calculator, inputs)
+        plan = request.plan(facts, calculator, inputs)
     problems = [*missing, *plan.problems, *(_unshowable(plan, request) if document.header else ())]
     if any(problem.severity == "error" for problem in problems):
         raise WorkflowError(problems)

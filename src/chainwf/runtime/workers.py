@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import Engine
+from chainwf.plan.protocols import Calculator, Engine
 from chainwf.runtime.job import Done, Failure, Job
 from chainwf.workflow.graph import Ref
 
@@ -23,7 +23,8 @@ class Running:
 class Workers:
     """Threads are daemons, since a user's Python cannot be interrupted: it can only be left behind."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, calculator: Calculator) -> None:
+        self._calculator = calculator
         self.running: dict[Ref, Running] = {}
         self._engine = engine
         self._results: queue.SimpleQueue[tuple[Running, Done | BaseException]] = queue.SimpleQueue()
@@ -70,7 +71,7 @@ class Workers:
 
     def _work(self, running: Running) -> None:
         try:
-            self._results.put((running, running.job.run(self._engine)))
+            self._results.put((running, running.job.run(self._engine, self._calculator)))
         except BaseException as error:
             self._results.put((running, error))
 

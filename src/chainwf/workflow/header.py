@@ -52,8 +52,12 @@ class Parameter(Settings):
 class RunDefaults(Settings):
     """How to run, unless the command line says otherwise."""
 
-    engine: Literal["duckdb"] = Field("duckdb", description="The engine.")
+    engine: Literal["duckdb", "spark"] | None = Field(
+        None, description="By default `duckdb`, or `spark` if there is a `connection`."
+    )
     memory: Size | None = Field(None, description="The engine spills to disk above this, such as `2GB`.")
+    connection: str | None = Field(None, description="Names a Spark Connect address: see CHAINWF_CONNECTION_<NAME>.")
+    spark_conf: dict[str, str] = Field({}, description="Spark's own settings.")
 
 
 class Predecessors(Settings):

@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -46,6 +47,15 @@ class Typing:
         return Column(self.name, form.type, self.why_text, isinstance(form, Undecided) and form.type == TEXT)
 
 
+class Evidence(NamedTuple):
+    """Cells that did not fit their column, and where the first of them stands."""
+
+    name: str
+    cells: pa.Array
+    guess: Guess
+    place: str
+
+
 class Columns:
     """`version` counts the changes, so that a reader can tell that it has been overtaken."""
 
@@ -57,6 +67,20 @@ class Columns:
         self._blank = Reading(Blank(), nulls, verbatim)
         self._typings: dict[str, Typing] = {}
         self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, object]:
+        """Whoever unpickles it sets `work`."""
+        return {name: value for name, value in vars(self).items() if name not in ("work", "_lock")}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def weigh(self, evidence: Evidence) -> bool:
+        """True if it changed a column."""
+        version = self.version
+        self.add(evidence.name)
+        self.witness(*evidence)
+        return version != self.version
 
     def schema(self) -> Schema:
         return Schema.of(typing.column for typing in self.typings())

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from chainwf.connectors.cells.inference import Guess
+from chainwf.connectors.files.locate import DataFile
 from chainwf.errors import NodeError
 
 NOT_UTF8 = "not UTF-8 text"
@@ -61,6 +62,9 @@ class Decoder:
 
     names: Sequence[str] = ()
     """The columns that can be told without reading rows."""
+    file: DataFile
+    divisible = False
+    """Whether it can go on from any line, given a `file` that is a piece of its own."""
     open_ended = False
     """Whether any record may bring a new column."""
     verbatim = True

@@ -3,18 +3,19 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import pyarrow as pa
 
 from chainwf.connectors.cells.forms import Blank
 from chainwf.connectors.decoding.blocks import Files, Typed
-from chainwf.connectors.decoding.columns import Final
+from chainwf.connectors.decoding.columns import Evidence, Final
 from chainwf.connectors.decoding.decoder import BadRow, Block, Cells, Decoder, LineError
 from chainwf.connectors.files.locate import DataFile
 from chainwf.errors import NodeError, excerpt
-from chainwf.plan.protocols import Tally, Widened
+from chainwf.plan.protocols import Piece, Tally, Widened
 from chainwf.plan.schema import INTEGER, REJECTS, folded
 
 _ARROW_REJECTS = pa.schema({c.name: pa.int64() if c.type == INTEGER else pa.string() for c in REJECTS})
@@ -26,11 +27,16 @@ class FileFeed:
     def __init__(
         self,
         files: Files,
-        columns: frozenset[str] | None,
+        before: int = 0,
         *,
+        columns: frozenset[str] | None,
         rejects: bool = False,
         first_block: bool = False,
     ) -> None:
+        self.lines = before
+        """Of the last file, up to the end of what was read. `before` precede the first."""
+        self.evidence: list[Evidence] = []
+        self._before = before
         self._files = files
         self._wanted = columns
         self._rejects = rejects
@@ -58,7 +64,19 @@ class FileFeed:
     def progress(self) -> float:
         return self._progress
 
-    def finish(self) -> Tally:
+    def distribute(self, run: Callable[[Sequence[Piece]], list[object]]) -> list[str]:
+        from chainwf.connectors.decoding.pieces import read_in_pieces
+
+        try:
+            opener = partial(FileFeed, columns=self._wanted, rejects=self._rejects)
+            self._tally, names = read_in_pieces(self._files, opener, run, self._rejects)
+        except NodeError as error:
+            self._failure = error
+            raise
+        self.finish()
+        return names
+
+    def drain(self) -> Tally:
         if self._failure:
             raise self._failure
         if self._tally is None:
@@ -67,12 +85,16 @@ class FileFeed:
                 pass
         self._readings.clear()
         assert self._tally is not None
+        return self._tally
+
+    def finish(self) -> Tally:
+        tally = self.drain()
         self._files.columns.conclude(
             [t.name for t in self._files.columns.typings() if self._wants(t.name) or t.declared]
         )
         if self._overtaken:
             raise Widened
-        return self._tally
+        return tally
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -112,7 +134,7 @@ class FileFeed:
         current, start = None, 0
         for file, block, outcome in self._decoded():
             if file is not current:
-                done, current, start = done + (current.size if current else 0), file, 0
+                done, current, start = done + (current.size if current else 0), file, self._before
             if self._cancelled:
                 raise NodeError("cancelled")
             if isinstance(outcome, LineError):
@@ -125,7 +147,7 @@ class FileFeed:
             tally += Tally(typed.rows, len(typed.bad), block.skipped - block.header + cells.skipped)
             self._progress = max(self._progress, (done + file.size * block.progress) / total)
             yield self._batch(file, typed, start)
-            start += cells.span
+            self.lines = start = start + cells.span
         self._tally = tally
 
     def _widen(self, file: DataFile, cells: Cells, typed: Typed, start: int) -> Typed:
@@ -134,8 +156,11 @@ class FileFeed:
         while typed.unfit:
             version = columns.version
             for unfit in typed.unfit:
-                columns.add(unfit.name)
-                columns.witness(unfit.name, unfit.cells, unfit.guess, f"{file.label}, line {start + unfit.line + 1}")
+                evidence = Evidence(
+                    unfit.name, unfit.cells, unfit.guess, f"{file.label}, line {start + unfit.line + 1}"
+                )
+                if columns.weigh(evidence):
+                    self.evidence.append(evidence)
             if version == columns.version == self._version:
                 break
             typed = self._files.typed(file, cells, self._wants)

@@ -51,10 +51,10 @@ class DecodedSource(Source):
         return fingerprint((file for file, _ in self.decoders), self._options)
 
     def scan(self, columns: frozenset[str] | None) -> FileFeed:
-        return FileFeed(self._files, columns)
+        return FileFeed(self._files, columns=columns)
 
     def sample(self) -> FileFeed:
-        return FileFeed(self._files, None, first_block=True)
+        return FileFeed(self._files, columns=None, first_block=True)
 
     def settle(self) -> bool:
         if self._complete or sum(file.size for file, _ in self.decoders) > _MOST_BYTES_TO_SETTLE:
@@ -83,7 +83,7 @@ class DecodedSource(Source):
         return Rejects(self)
 
     def scan_rejects(self) -> FileFeed:
-        return FileFeed(self._files, frozenset(), rejects=True)
+        return FileFeed(self._files, columns=frozenset(), rejects=True)
 
     def _take_sample(self) -> None:
         holding = [(file, decoder) for file, decoder in self.decoders if file.size] or self.decoders

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from chainwf.connectors.decoding.decoder import BAD_ENCODING, ENCODING_HINT, NOT_UTF8, BadRow, Block, LineError
 from chainwf.connectors.files.locate import DataFile
+from chainwf.errors import NodeError
 
 MAX_LINE_BYTES = 16 * 2**20
 FIRST_BLOCK_BYTES = 2**18
@@ -23,11 +24,16 @@ Cutter = Callable[[bytes, int], int]
 """Given bytes and the end of their last line, the end of their last record."""
 
 
+class CutRecord(NodeError):
+    """The piece of a file that is being read does not end with a record."""
+
+
 def read_blocks(
     file: DataFile, encoding: str, *, skip: int = 0, skip_footer: int = 0, cut: Cutter | None = None
 ) -> Iterator[Block]:
     """The file without its first `skip` and last `skip_footer` lines, which count as skipped."""
     pending, skipped = b"", 0
+    skip, skip_footer = 0 if file.start else skip, skip_footer if file.end is None else 0
     chunks = _chunks(file, encoding)
     chunk, progress = next(chunks, (b"", 1.0))
     chunk = chunk.removeprefix(codecs.BOM_UTF8)
@@ -49,7 +55,9 @@ def read_blocks(
                 footer + 1,
             )
         if following is None:
-            yield Block(data[start:end], skipped, last=True, progress=1.0)
+            if file.end is not None and (skip or (cut and cut(data[start:], end - start) != end - start)):
+                raise CutRecord("a record goes on in the next piece of the file")
+            yield Block(data[start:end], skipped, last=file.end is None, progress=1.0)
             if footer:
                 yield Block(b"", footer, last=True, progress=1.0)
             return
@@ -72,6 +80,8 @@ def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
     try:
         with pa.OSFile(str(file.path)) as raw:
             stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
+            if file.start or file.end:
+                stream = raw.get_stream(file.start, (file.end or raw.size()) - file.start)
             stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
             lines = io.BufferedReader(stream)
             while chunk := lines.read(size):

@@ -40,6 +40,8 @@ KINDS = {
     "unbound": Kind("logs.dns_servers.Unbound", "", f"{_LINES} year", schemas.DNS),
     "dnsmasq": Kind("logs.dns_servers.Dnsmasq", "", f"{_LINES} year", schemas.DNS),
     "zeek_dns": Kind("logs.zeek.open_zeek_dns", columns=schemas.DNS),
+    "rcfile": Kind("", ".rc", "delimiter"),
+    "sequence": Kind("", ".seq", "delimiter"),
     "dns_pcap": Kind("logs.captures.Capture", ".pcap .pcapng .cap", "", schemas.DNS),
 }
 BY_EXTENSION = {extension: name for name, kind in KINDS.items() for extension in kind.extensions.split()}

@@ -36,6 +36,9 @@ class DataFile:
     modified: float
     stamp: str
     partitions: tuple[tuple[str, str | None], ...] = ()
+    start: int = 0
+    end: int | None = None
+    """The bytes to read, which are whole lines."""
 
     @property
     def compression(self) -> Compression | None:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -106,14 +105,9 @@ class FolderSink(_Staging):
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with self._reporting():
-            staged = self._stage(schema)
-            if self._target.partition_by:
-                rows = session.export(statement, replace(self._target, path=staged))
-                staged.mkdir(exist_ok=True)
-                return rows
-            staged.mkdir()
-            part = staged / f"part-{time.time_ns():x}-{os.urandom(4).hex()}.{self._target.extension}"
-            return session.export(statement, replace(self._target, path=part))
+            rows = session.export(statement, replace(self._target, path=self._stage(schema), is_folder=True))
+            self._staged.mkdir(exist_ok=True)
+            return rows
 
     def commit(self, token: str) -> None:
         path, staged = self._target.path, self._staged

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from chainwf.connectors.files import manifest
+from chainwf.connectors.files.hive import HiveSource
 from chainwf.connectors.files.kinds import KINDS
 from chainwf.connectors.files.locate import DataFile, fingerprint
 from chainwf.connectors.files.options import Declared, ReadOptions
@@ -29,6 +30,8 @@ class Opened:
 def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> Opened:
     if not files:
         return no_rows(_without_files(options))
+    if not KINDS[options.format].decoder:
+        return Opened(HiveSource(files, options), FixedRows(REJECTS))
     written = manifest.above(files[0].path, len(files[0].partitions))
     known = (
         Schema.of(filter(None, (written.schema.find(name) for name, _ in files[0].partitions))) if written else Schema()

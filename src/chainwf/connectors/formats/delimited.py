@@ -53,9 +53,10 @@ class Record(NamedTuple):
 
 class Delimited(Decoder):
     verbatim = False
+    divisible = True
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
-        self._file, self._options, self._quote = file, options, options.quote
+        self.file, self._options, self._quote = file, options, options.quote
         self._skip = options.skip or 0
         lines = _lines(text.head(file, options.encoding, self._skip).data)[: ROWS_FOR_LAYOUT * 5]
         named = _SEP_LINE.fullmatch(lines[0].strip("\r\n")) if lines else None
@@ -84,7 +85,7 @@ class Delimited(Decoder):
     def blocks(self) -> Iterator[Block]:
         header = self._header_lines
         for block in text.read_blocks(
-            self._file,
+            self.file,
             self._options.encoding,
             skip=self._titles + header,
             skip_footer=self._options.skip_footer or 0,
@@ -102,7 +103,7 @@ class Delimited(Decoder):
     def _refuse_undecoded(self, lines: Sequence[str], before: int) -> None:
         for number, line in enumerate(lines, before + 1):
             if _UNDECODED.search(line) or "\0" in line:
-                raise NodeError(f"{self._file.label}, line {number}: {NOT_UTF8}", ENCODING_HINT, setting="encoding")
+                raise NodeError(f"{self.file.label}, line {number}: {NOT_UTF8}", ENCODING_HINT, setting="encoding")
 
     def _detected_delimiter(self, lines: list[str]) -> str:
         """The one that gives most rows the same number of fields. A comma wins no tie: 1,5 has one."""
@@ -121,7 +122,7 @@ class Delimited(Decoder):
                         scores[delimiter] = (count, 0)
         if scores:
             return max(scores, key=scores.__getitem__)
-        if extension_of(self._file.path) in (".tsv", ".tab"):
+        if extension_of(self.file.path) in (".tsv", ".tab"):
             return "\t"
         # One column. Its commas are part of its values if they stand inside numbers.
         numbers = all(re.fullmatch(r'[-−+]?\d[\d.,]*\s*|[^,]*|".*"\s*', line) for line in lines)

@@ -100,6 +100,8 @@ class JsonLines(LineDecoder):
 class JsonDocument(JsonLines):
     """An array of objects, or objects one after another, laid out in any way."""
 
+    divisible = False
+
     def blocks(self) -> Iterator[Block]:
         return _Splitter(self.file, self.options.encoding).blocks()
 

@@ -32,6 +32,7 @@ class Parsed:
 class LineDecoder(Decoder):
     """Blank lines are skipped."""
 
+    divisible = True
     fault = "the line cannot be read"
     fault_hint: str | None = None
 

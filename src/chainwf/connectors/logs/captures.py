@@ -56,7 +56,7 @@ class Capture(Decoder):
     names = schemas.DNS.names
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
-        self._file = file
+        self.file = file
 
     def blocks(self) -> Iterator[Block]:
         pairing, count, done = _Pairing(), 0, 0
@@ -86,8 +86,8 @@ class Capture(Decoder):
     def _packets(self) -> Iterator[tuple[int, Any, float]]:
         """Each packet's time and its network layer, which is None where the file is damaged."""
         try:
-            with pa.OSFile(str(self._file.path)) as raw:
-                stream = io.BufferedReader(pa.input_stream(raw, self._file.compression))
+            with pa.OSFile(str(self.file.path)) as raw:
+                stream = io.BufferedReader(pa.input_stream(raw, self.file.compression))
                 if not stream.peek(1):
                     return
                 try:
@@ -104,7 +104,7 @@ class Capture(Decoder):
                         micros, packet = round(seconds * 1_000_000), b""
                         with suppress(dpkt.Error, IndexError, AttributeError):
                             packet = link(frame)
-                        yield micros, packet, raw.tell() / self._file.size
+                        yield micros, packet, raw.tell() / self.file.size
                 except dpkt.Error:
                     yield micros, None, 1.0
         except (OSError, pa.ArrowException) as error:

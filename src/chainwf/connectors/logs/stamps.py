@@ -47,6 +47,8 @@ class _Place:
 class StampedDecoder(LogDecoder):
     """Gives the table `lines` a column `year`, which is NULL where a line has its own."""
 
+    divisible = False
+
     def blocks(self) -> Iterator[Block]:
         place, has_year = _Place(None, 0), False
         for block in super().blocks():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import threading
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -22,6 +24,8 @@ from chainwf.plan.schema import Column, Schema
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from chainwf.plan.protocols import Feed, Relation
+
 _BATCH_ROWS = 65_536
 _MAX_EXPRESSION_DEPTH = 5_000
 
@@ -29,10 +33,9 @@ _MAX_EXPRESSION_DEPTH = 5_000
 class DuckDBEngine:
     """Also a Calculator, which any thread may use."""
 
-    longest_chain = 250
     version = f"duckdb {duckdb.__version__}"
 
-    def __init__(self, *, memory: int | None = None, spill: Path | None = None) -> None:
+    def __init__(self, *, memory: int | None = None, spill: Path | None = None, threads: int | None = None) -> None:
         config: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -43,6 +46,8 @@ class DuckDBEngine:
         }
         if memory:
             config["memory_limit"] = f"{memory}B"
+        if threads:
+            config["threads"] = threads
         self._database = duckdb.connect(config=config)
         self._idle: list[DuckDBSession] = []
         self._lock = threading.Lock()
@@ -71,6 +76,9 @@ class DuckDBEngine:
     def values(self, statement: Statement) -> Rows:
         with self._borrowed() as session:
             return session.values(statement)
+
+    def count(self, rows: Relation) -> int:
+        return int(str(self.values(Statement(trees.select("SELECT count(*) FROM rows"), {"rows": rows}))[0][0]))
 
     def _connect(self) -> DuckDBSession:
         with self._lock:
@@ -141,8 +149,15 @@ class DuckDBSession:
         return Stored(path, schema, self._copy(storable, FileTarget(path, "parquet")))
 
     def export(self, statement: Statement, target: FileTarget) -> int:
+        if target.is_folder and not target.partition_by:
+            target.path.mkdir()
+            name = f"part-{time.time_ns():x}-{os.urandom(4).hex()}.{target.extension}"
+            target = replace(target, path=target.path / name)
         exportable = writing.exportable(statement.tree, self.describe(statement), target)
         return self._copy(replace(statement, tree=exportable), target)
+
+    def audit(self, feed: Feed) -> None:
+        pass
 
     def progress(self) -> float | None:
         with suppress(duckdb.Error):

@@ -14,7 +14,7 @@ _URL = (
     r"([^?#]*)(?:\?([^#]*))?(?:#(.*))?"
 )
 
-_MACROS = {
+MACROS = {
     "chainwf_v4": r"""(a) AS printf('%02x%02x%02x%02x', CAST(split_part(a, '.', 1) AS INT),
         CAST(split_part(a, '.', 2) AS INT), CAST(split_part(a, '.', 3) AS INT), CAST(split_part(a, '.', 4) AS INT))""",
     "chainwf_groups": """(a) AS CASE WHEN a = '' THEN '' WHEN regexp_full_match(a, '[0-9a-f]{1,4}(:[0-9a-f]{1,4})*')
@@ -76,15 +76,15 @@ _MACROS = {
     "public_suffix": "(name) AS chainwf_domain(name, 0)",
     "registered_domain": "(name) AS chainwf_domain(name, 1)",
 }
-PUBLIC = [name for name in _MACROS if not name.startswith("chainwf_")]
-_CALL = re.compile(rf"(?i)\b({'|'.join(_MACROS)}|{suffixes.VARIABLE})[(']")
+PUBLIC = [name for name in MACROS if not name.startswith("chainwf_")]
+_CALL = re.compile(rf"(?i)\b({'|'.join(MACROS)}|{suffixes.VARIABLE})[(']")
 
 
 def needed_by(sql: str) -> list[str]:
     """The macros that some SQL uses, each after those that it uses itself."""
     names = dict.fromkeys(name.lower() for name in _CALL.findall(sql))
-    return list(dict.fromkeys(used for name in names for used in [*needed_by(_MACROS.get(name, "")), name]))
+    return list(dict.fromkeys(used for name in names for used in [*needed_by(MACROS.get(name, "")), name]))
 
 
 def definition(name: str) -> str:
-    return suffixes.definition() if name == suffixes.VARIABLE else f"CREATE TEMPORARY MACRO {name}{_MACROS[name]}"
+    return suffixes.definition() if name == suffixes.VARIABLE else f"CREATE TEMPORARY MACRO {name}{MACROS[name]}"

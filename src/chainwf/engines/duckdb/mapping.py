@@ -7,21 +7,30 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, listing, suggest
-from chainwf.plan.protocols import BatchFunction, Session, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, Statement, Stored
 from chainwf.plan.schema import ORDER, Schema
 from chainwf.plan.table import require_distinct
+
+if TYPE_CHECKING:
+    from chainwf.engines.duckdb.engine import DuckDBSession
 
 _ALL = trees.select("SELECT * FROM rows")
 
 
 def mapped(
-    session: Session, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path
+    session: "DuckDBSession",
+    statement: Statement,
+    load: Callable[[], BatchFunction],
+    types: Schema,
+    ordered: bool,
+    path: Path,
 ) -> Stored:
     wanted = session.fetch(Statement(_ALL, {"rows": types}, statement.timezone)).schema if types else pa.schema([])
     with _users_code():

@@ -28,7 +28,7 @@ def sql(relation: Relation, register: Callable[[object], str]) -> str:
     if isinstance(relation, Schema):
         return _no_rows(relation)
     if isinstance(relation, Stored):
-        files = to_sql(_paths([relation.path]))
+        files = to_sql(_paths(relation.parts))
         items = _typed(relation.schema, relation.schema.names)
         return f"SELECT {items} FROM read_parquet({files}, hive_partitioning = false)"
     if isinstance(relation, ParquetFiles):

@@ -16,11 +16,15 @@ def is_rule(text: str) -> str:
 
 
 @cache
-def definition() -> str:
+def rules() -> list[str]:
+    """Each also as DNS spells it."""
     text = resources.files("publicsuffixlist").joinpath("public_suffix_list.dat").read_text("utf-8")
-    rules = [line.split()[0] for line in text.splitlines() if line.strip() and not line.startswith("//")]
-    spellings = {*rules, *(".".join(map(_ascii, rule.split("."))) for rule in rules if not rule.isascii())}
-    listed = to_sql(trees.literal(" ".join(sorted(spellings))))
+    listed = [line.split()[0] for line in text.splitlines() if line.strip() and not line.startswith("//")]
+    return sorted({*listed, *(".".join(map(_ascii, rule.split("."))) for rule in listed if not rule.isascii())})
+
+
+def definition() -> str:
+    listed = to_sql(trees.literal(" ".join(rules())))
     return f"""SET VARIABLE {VARIABLE} = (SELECT list(rules ORDER BY bucket) FROM (
         SELECT bucket, concat(' ', string_agg(rule, ' '), ' ') AS rules FROM range({BUCKETS}) b(bucket)
         LEFT JOIN unnest(string_split({listed}, ' ')) r(rule) ON hash(rule) % {BUCKETS} = bucket GROUP BY bucket))"""

@@ -1,0 +1,49 @@
+"""Hive's own formats, which only Spark can read."""
+
+from collections.abc import Sequence
+
+from chainwf.connectors.files.locate import DataFile, fingerprint
+from chainwf.connectors.files.options import ReadOptions
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import HiveFiles, Source
+from chainwf.plan.schema import Column, Schema
+
+_SIGNATURES = {"rcfile": (b"RCF", b"SEQ"), "sequence": (b"SEQ",)}
+
+
+class HiveSource(Source):
+    scan_cost = 3.0
+
+    def __init__(self, files: Sequence[DataFile], options: ReadOptions) -> None:
+        if not options.types:
+            raise NodeError(
+                f"a {options.format} file does not name its columns", "list them all, in order, under 'types'"
+            )
+        if (
+            options.reject
+            or options.file_column
+            or options.nulls
+            or any(t.format or t.nulls for t in options.types.values())
+        ):
+            raise NodeError(f"the format {options.format} takes only plain 'types' and 'delimiter'", setting="format")
+        try:
+            with files[0].path.open("rb") as stream:
+                if stream.read(3) not in _SIGNATURES[options.format]:
+                    raise NodeError(f"{files[0].label} is no {options.format} file", setting="path")
+        except OSError as error:
+            raise NodeError(f"cannot read {files[0].label}: {error.strerror}", setting="path") from None
+        schema = Schema.of(Column(name, declared.type) for name, declared in options.types.items())
+        self._relation = HiveFiles(tuple(file.path for file in files), options.format, schema, options.delimiter)
+        self._fingerprint = fingerprint(files, options)
+
+    def schema(self) -> Schema:
+        return self._relation.schema
+
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    def scan(self, columns: frozenset[str] | None) -> HiveFiles:
+        return self._relation
+
+    def sample(self) -> Schema:
+        return self._relation.schema

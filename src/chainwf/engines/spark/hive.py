@@ -1,0 +1,39 @@
+"""Hive's RCFile and SequenceFile, through the Hive classes that come with Spark."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from chainwf.engines.spark.translation.casts import cast
+from chainwf.engines.spark.translation.scopes import Translated
+from chainwf.engines.spark.translation.types import spark_type, string
+from chainwf.engines.spark.translation.values import Oracle, Value
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import HiveFiles
+from chainwf.plan.schema import TEXT
+
+_TEXT_COLUMNS = "org.apache.hadoop.hive.serde2.columnar.ColumnarSerDe"
+
+
+def table(spark: Any, files: HiveFiles, folder: Path, drops: list[str], oracle: Oracle) -> Translated:
+    """An external table over links to the files. Hive makes NULL of text that does not fit, so text is cast here."""
+    if spark.conf.get("spark.sql.catalogImplementation") != "hive":
+        raise NodeError("this Spark was started without Hive", "start it with spark.sql.catalogImplementation=hive")
+    for number, path in enumerate(files.paths):
+        (folder / f"part-{number:07}").symlink_to(path)
+    is_text = files.format == "sequence" or files.delimiter is not None
+    layout = "STORED AS SEQUENCEFILE" if files.format == "sequence" else "STORED AS RCFILE"
+    if files.format == "sequence":
+        layout = f"ROW FORMAT DELIMITED FIELDS TERMINATED BY {string(files.delimiter or chr(1))} {layout}"
+    elif is_text:
+        layout = f"ROW FORMAT SERDE '{_TEXT_COLUMNS}' {layout}"
+    held = [TEXT if is_text else column.type for column in files.schema]
+    columns = ", ".join(f"c{index} {spark_type(type).removesuffix('_NTZ')}" for index, type in enumerate(held))
+    name = f"chainwf_{os.urandom(8).hex()}"
+    spark.sql(f"CREATE EXTERNAL TABLE {name} ({columns}) {layout} LOCATION {string(f'file://{folder}')}")
+    drops.append(f"DROP TABLE {name}")
+    values = (
+        cast(Value(f"c{i}", type), c.type, oracle) for i, (type, c) in enumerate(zip(held, files.schema, strict=True))
+    )
+    items = (f"CAST({value.sql} AS {spark_type(value.type)}) AS c{index}" for index, value in enumerate(values))
+    return Translated(f"SELECT {', '.join(items)} FROM {name}", files.schema)

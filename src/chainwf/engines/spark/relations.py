@@ -1,0 +1,175 @@
+"""How Spark reads each kind of relation. What it cannot read as DuckDB does is first copied to Parquet."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from chainwf.dialect import trees
+from chainwf.engines.duckdb import DuckDBEngine
+from chainwf.engines.spark import hive
+from chainwf.engines.spark.tasks import run_tasks
+from chainwf.engines.spark.translation import types
+from chainwf.engines.spark.translation.scopes import Translated
+from chainwf.engines.spark.translation.types import INTERVAL, quoted, spark_type
+from chainwf.engines.spark.translation.values import Oracle, filled, interval
+from chainwf.plan.protocols import Feed, HiveFiles, ParquetFiles, Piece, Statement, Stored
+from chainwf.plan.schema import TEXT, UNTYPED, Column, Schema
+
+if TYPE_CHECKING:
+    from chainwf.plan.protocols import Relation
+
+ALL = trees.select("SELECT * FROM rows")
+
+_FOREIGN_TYPES = re.compile(r"\b(TIMESTAMP_NS|UUID|INTERVAL|U(TINYINT|SMALLINT|INTEGER|BIGINT))\b")
+_FOREIGN_PATHS = re.compile(r"[%:*?\[\]{}\\]|/[_.][^/]*$")
+_WORDS = [f"bigint(split_part(@0, ' ', {place}))" for place in (1, 3, 5)]
+_FROM_TEXT = f"if(@0 IS NULL, NULL, {interval(*_WORDS)})"
+_NATIVE_SPELLINGS = {
+    "TIMESTAMP_NS": "TIMESTAMP",
+    "UUID": TEXT,
+    "UTINYINT": "SMALLINT",
+    "USMALLINT": "INTEGER",
+    "UINTEGER": "BIGINT",
+    "UBIGINT": "DECIMAL(20,0)",
+    "HUGEINT": "BIGINT",
+}
+
+
+@dataclass
+class Reader:
+    """Makes views, which `drop_views` drops. `folder` gives a new folder that executors can reach."""
+
+    spark: Any
+    oracle: Oracle
+    calculator: DuckDBEngine
+    folder: Callable[[], Path]
+    drops: list[str]
+
+    def drop_views(self) -> None:
+        for statement in self.drops:
+            with suppress(Exception):
+                self.spark.sql(statement)
+
+    def table(self, relation: Relation) -> Translated:
+        if isinstance(relation, Schema):
+            items = (f"CAST(NULL AS {spark_type(c.type)}) AS c{index}" for index, c in enumerate(relation))
+            return Translated(f"SELECT {', '.join(items)} WHERE false", relation)
+        if isinstance(relation, Stored):
+            return self._parquet([relation.path], relation.schema)
+        if isinstance(relation, HiveFiles):
+            return hive.table(self.spark, relation, self.folder(), self.drops, self.oracle)
+        if isinstance(relation, Feed):
+            return self._parquet([self.decoded(relation)], relation.schema)
+        schema = self.calculator.describe(Statement(ALL, {"rows": relation}))
+        if isinstance(relation, ParquetFiles):
+            return self._files(relation, schema)
+        folder = self.folder()
+        copy_part(relation, schema, folder / "part-0.parquet", self.calculator)
+        return self._parquet([folder], schema)
+
+    def decoded(self, feed: Feed) -> Path:
+        folder = self.folder()
+
+        def run(pieces: Sequence[Piece]) -> list[object]:
+            return run_tasks(self.spark, [partial(_decode, piece, folder) for piece in pieces])
+
+        names = {f"part-{name}.parquet" for name in feed.distribute(run)}
+        for stale in [path for path in folder.iterdir() if path.name not in names]:
+            stale.unlink()
+        return folder
+
+    def _files(self, files: ParquetFiles, schema: Schema) -> Translated:
+        depth = len(files.partitions)
+        roots = {path.parents[depth] for path in files.paths}
+        is_foreign = any(_FOREIGN_TYPES.search(column.type) for column in schema) or (depth and len(roots) > 1)
+        if not is_foreign and not any(_FOREIGN_PATHS.search(str(path)) for path in files.paths):
+            return self._parquet(files.paths, schema, roots.pop() if depth else None)
+        folder = self.folder()
+        parts = [
+            (replace(files, paths=(path,), columns=None), folder / f"part-{i:07}.parquet")
+            for i, path in enumerate(files.paths)
+        ]
+        run_tasks(self.spark, [partial(copy_part, one, schema, path) for one, path in parts])
+        return self._parquet([folder], schema)
+
+    def _parquet(self, paths: Sequence[Path], schema: Schema, base: Path | None = None) -> Translated:
+        held = [column for column in schema if column.type != UNTYPED] or [Column("(none)", TEXT)]
+        reader = self.spark.read.schema(", ".join(f"{quoted(c.name)} {spark_type(stored_type(c.type))}" for c in held))
+        reader = reader.option("basePath", location(base)) if base else reader.option("recursiveFileLookup", "true")
+        view = f"chainwf_{os.urandom(8).hex()}"
+        reader.parquet(*map(location, paths)).createTempView(view)
+        self.drops.append(f"DROP VIEW {view}")
+        values = (
+            "CAST(NULL AS INT)" if c.type == UNTYPED else _converted(quoted(c.name), c.type, _FROM_TEXT) for c in schema
+        )
+        return Translated(f"SELECT {', '.join(f'{sql} AS c{i}' for i, sql in enumerate(values))} FROM {view}", schema)
+
+
+def location(path: Path) -> str:
+    """A path of this file system, whatever the cluster's default one is."""
+    return f"file://{path}"
+
+
+def stored_type(type: str) -> str:
+    """Parquet has no place for Spark's stand-in for an interval, so that is stored as text which DuckDB can cast."""
+    return re.sub(r'"(?:[^"]|"")*"|\w+', lambda word: TEXT if word[0] == INTERVAL else word[0], type)
+
+
+def storable(sql: str, type: str) -> str:
+    return _converted(sql, type, "concat(@0.months, ' months ', @0.days, ' days ', @0.micros, ' microseconds')")
+
+
+def _converted(sql: str, type: str, template: str) -> str:
+    if stored_type(type) == type:
+        return sql
+    if type == INTERVAL:
+        return filled(template, sql)
+    if not (fields := types.fields_of(type)):
+        raise types.Unsupported("a list of intervals")
+    parts = (f"{types.string(f.name)}, {_converted(f'{sql}.{quoted(f.name)}', f.type, template)}" for f in fields)
+    return f"if({sql} IS NULL, NULL, named_struct({', '.join(parts)}))"
+
+
+def copy_part(rows: Relation, schema: Schema, path: Path, engine: DuckDBEngine, query: exp.Select = ALL) -> None:
+    """Write the rows in types that Spark reads. Columns that they lack are left out."""
+    present = rows.schema if isinstance(rows, Feed) else engine.describe(Statement(ALL, {"rows": rows}))
+    native = Schema.of(
+        Column(column.name, _native(column.type))
+        for column in schema
+        if present.find(column.name) and column.type != UNTYPED
+    )
+    items = [trees.named(_as_native(column), column.name) for column in native] or [trees.named(exp.Null(), "(none)")]
+    draft = path.with_name(f".{os.urandom(8).hex()}")
+    with engine.session() as session:
+        session.store(
+            Statement(trees.select("SELECT $items FROM $rows", items=items, rows=query), {"rows": rows}),
+            Schema(),
+            draft,
+        )
+    draft.replace(path)
+
+
+def _as_native(column: Column) -> exp.Expr:
+    value = trees.column(column.name)
+    if column.type == INTERVAL:
+        template = """printf('%d months %d days %d microseconds', year($x) * 12 + month($x), day($x),
+            (hour($x) * 60 + minute($x)) * 60000000 + microsecond($x))"""
+        return trees.expression(template, x=value)
+    return trees.cast(value, column.type)
+
+
+def _native(type: str) -> str:
+    return re.sub(r'"(?:[^"]|"")*"|\w+', lambda word: _NATIVE_SPELLINGS.get(word[0], word[0]), type)
+
+
+def _decode(piece: Piece, folder: Path, engine: DuckDBEngine) -> object:
+    return piece.read(engine, lambda feed: copy_part(feed, feed.schema, folder / f"part-{piece.name}.parquet", engine))

@@ -1,0 +1,110 @@
+"""Translate the functions that bind names: those that take a lambda, and chainwf's own, which are macros."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from chainwf.dialect.syntax import parse
+from chainwf.engines.duckdb import macros, suffixes
+from chainwf.engines.spark import catalogue
+from chainwf.engines.spark.translation import types
+from chainwf.engines.spark.translation.scopes import Scope
+from chainwf.engines.spark.translation.types import Unsupported, string
+from chainwf.engines.spark.translation.values import Value, filled
+from chainwf.plan.schema import BOOLEAN, UNTYPED, folded
+
+if TYPE_CHECKING:
+    from chainwf.engines.spark.translation.expressions import Expressions
+
+TRANSFORMS = ("list_transform", "list_apply", "array_transform")
+FILTERS = ("list_filter", "array_filter")
+
+
+def translated(expressions: Expressions, name: str, arguments: Sequence[exp.Expr], scope: Scope) -> Value | None:
+    if name in TRANSFORMS + FILTERS:
+        return _over_items(expressions, name, arguments, scope)
+    if name == "chainwf_is_rule":
+        test = f"contains(split(@1, '/')[int(crc32(@0) % {suffixes.BUCKETS})], ' ' || @0 || ' ')"
+        return Value(filled(test, expressions.value(arguments[0], scope).sql, _suffix_rules()), BOOLEAN)
+    if name in macros.MACROS and name not in catalogue.BY_NAME:
+        return _expanded(expressions, name, expressions.values(arguments, scope), scope)
+    return None
+
+
+def _variable(scope: Scope) -> str:
+    """Named by its depth, so that equal expressions are equal text, as GROUP BY needs."""
+    return f"x{sum(name.startswith('#') for name in scope.bound)}"
+
+
+def _over_items(expressions: Expressions, name: str, arguments: Sequence[exp.Expr], scope: Scope) -> Value:
+    items, function = expressions.value(arguments[0], scope), arguments[1]
+    if not isinstance(function, exp.Lambda) or len(function.expressions) != 1:
+        raise Unsupported(f"{name} with an index")
+    if items.type == UNTYPED:
+        return items
+    body, parameter, variable = function.this.copy(), folded(function.expressions[0].name), _variable(scope)
+    body = _with_columns(exp.Paren(this=body))
+    bound = {**scope.bound, parameter: Value(variable, types.item_type(items.type) or UNTYPED), f"#{variable}": items}
+    inner = replace(scope, bound=bound)
+    if name in FILTERS:
+        return Value(f"filter({items.sql}, {variable} -> {expressions.condition(body, inner)})", items.type)
+    result = expressions.value(body, inner)
+    return Value(f"transform({items.sql}, {variable} -> {result.sql})", f"{result.type}[]")
+
+
+def _with_columns(body: exp.Expr) -> exp.Expr:
+    """sqlglot makes a lambda's uses of its parameter bare names."""
+    for name in list(body.find_all(exp.Identifier)):
+        parent = name.parent
+        is_label = (
+            isinstance(parent, exp.Column | exp.DataType | exp.ColumnDef | exp.Anonymous)
+            and name.arg_key != "expressions"
+        )
+        is_label |= (type(parent), name.arg_key) in (
+            (exp.Lambda, "expressions"),
+            (exp.PropertyEQ, "this"),
+            (exp.Dot, "expression"),
+        )
+        if not is_label:
+            name.replace(exp.Column(this=name.copy()))
+    return body
+
+
+def _expanded(expressions: Expressions, name: str, values: Sequence[Value], scope: Scope) -> Value:
+    """A macro's body, with each argument computed once."""
+    parameters, body = _macro(name)
+    bound = {key: value for key, value in scope.bound.items() if key.startswith("#")}
+    pending = []
+    for parameter, value in zip(parameters, values, strict=True):
+        if not value.source and not re.fullmatch(r"[\w.]+", value.sql):
+            variable = _variable(Scope(bound=bound))
+            pending.append((variable, value.sql))
+            value = bound[f"#{variable}"] = Value(variable, value.type)
+        bound[parameter] = value
+    result = expressions.value(body, Scope(bound=bound))
+    sql = result.sql
+    for variable, argument in reversed(pending):
+        sql = f"transform(array({argument}), {variable} -> {sql})[0]"
+    return Value(sql, result.type)
+
+
+@cache
+def _macro(name: str) -> tuple[list[str], exp.Expr]:
+    parameters, _, body = macros.MACROS[name].partition(" AS ")
+    return re.findall(r"\w+", parameters), parse(f"({body})")
+
+
+@cache
+def _suffix_rules() -> str:
+    """A hash table as one text, which Spark splits once."""
+    buckets = [" "] * suffixes.BUCKETS
+    for rule in suffixes.rules():
+        buckets[zlib.crc32(rule.encode()) % suffixes.BUCKETS] += f"{rule} "
+    return string("/".join(buckets))

@@ -1,0 +1,175 @@
+"""Translate one SELECT."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from chainwf.dialect import functions, trees
+from chainwf.dialect.syntax import to_sql
+from chainwf.engines.spark.translation import sources, types
+from chainwf.engines.spark.translation.casts import cast
+from chainwf.engines.spark.translation.expressions import Faulty
+from chainwf.engines.spark.translation.scopes import Named, Scope, Translated, find
+from chainwf.engines.spark.translation.types import Unsupported, quoted
+from chainwf.engines.spark.translation.values import Value
+from chainwf.plan import shapes
+from chainwf.plan.schema import BOOLEAN, UNTYPED, Column, Schema, folded
+
+if TYPE_CHECKING:
+    from chainwf.engines.spark.translation.queries import Queries
+
+_GROUPINGS: dict[type, str] = {exp.Rollup: "ROLLUP", exp.Cube: "CUBE", exp.GroupingSets: "GROUPING SETS", exp.Tuple: ""}
+
+
+class Select:
+    def __init__(self, queries: Queries, tree: exp.Select, parent: Scope | None) -> None:
+        self._queries, self._expressions, self._tree = queries, queries.expressions, tree
+        self._scope = Scope(parent, windows={window.name.lower(): window for window in tree.args.get("windows") or ()})
+        self._items: Named = []
+        self._ungrouped: list[Value] = []
+        self._faulty = False
+
+    def translated(self) -> Translated:
+        tree, scope = self._tree, self._scope
+        if tree.args.get("sample") or tree.args.get("laterals"):
+            raise Unsupported("USING SAMPLE", "the component sample does")
+        body = f" FROM {sources.from_clause(self._queries, tree, scope)}"
+        for item in tree.expressions:
+            self._add(item)
+        if scope.unnested:
+            body += self._unnesting()
+        if where := tree.args.get("where"):
+            body += f" WHERE {_guarded(Value(self._expressions.condition(where.this, scope), BOOLEAN))}"
+        if self._faulty:
+            raise Faulty
+        keys = self._grouping(tree.args["group"]) if tree.args.get("group") else None
+        body += f" GROUP BY {keys}" if keys else ""
+        if shapes.collapses(tree):
+            ungrouped = {
+                n: v
+                for n, v in scope.aliases.items()
+                if (own := find(scope.columns, n)) and own.sql not in (keys or "")
+            }
+            scope.preferred = ungrouped
+        schema = Schema.of(Column(name, value.type) for name, value in self._items)
+        return Translated(self._finished(body, keys is not None), schema)
+
+    def _add(self, item: exp.Expr) -> None:
+        try:
+            if star := shapes.star_of(item):
+                added = self._starred(star, item.text("table"))
+            else:
+                value = self._expressions.value(item, self._scope)
+                added = [(item.alias_or_name if isinstance(item, exp.Alias | exp.Column) else to_sql(item), value)]
+                self._scope.aliases |= {folded(item.alias): value} if item.alias else {}
+        except Faulty:
+            self._faulty = True
+            return
+        self._items += added
+        if not functions.aggregates(item) and not trees.has_window(item):
+            self._ungrouped += [value for _, value in added if not value.source]
+
+    def _starred(self, star: exp.Star, table: str) -> Named:
+        scope = self._scope
+        columns = scope.tables.get(folded(table)) if table else scope.columns
+        if columns is None:
+            struct = scope.resolve([table])
+            columns = [(f.name, Value(f"{struct.sql}.{quoted(f.name)}", f.type)) for f in types.fields_of(struct.type)]
+        excluded = star.args.get("except_") or []
+        names, exact = (
+            {folded(c.name) for c in excluded if not c.text("table")},
+            [c for c in excluded if c.text("table")],
+        )
+        dropped = self._expressions.values(exact, scope)
+        replacing = star.args.get("replace") or []
+        replaced = dict(
+            zip((folded(a.alias) for a in replacing), self._expressions.values(replacing, scope), strict=True)
+        )
+        renamed = {folded(alias.this.name): alias.alias for alias in star.args.get("rename") or ()}
+        return [
+            (renamed.get(folded(name), name), replaced.get(folded(name), value))
+            for name, value in columns
+            if folded(name) not in names and value not in dropped
+        ]
+
+    def _unnesting(self) -> str:
+        if (shapes.collapses(self._tree) and not self._tree.args.get("distinct")) or any(
+            map(trees.has_window, self._tree.expressions)
+        ):
+            raise Unsupported("unnest beside an aggregate or a window", "unnest in a node of its own")
+        lists = [f"coalesce({items}, array())" for items in self._scope.unnested]
+        names = ", ".join(f"u{index}" for index in range(len(lists)))
+        return f" LATERAL VIEW inline(arrays_zip({', '.join(lists)})) unnested AS {names}"
+
+    def _key(self, node: exp.Expr) -> Value:
+        if node.is_int:
+            return self._items[int(node.name) - 1][1]
+        return self._expressions.value(node, self._scope)
+
+    def _grouping(self, group: exp.Expr) -> str:
+        if group.args.get("all") and not group.expressions:
+            return ", ".join(value.sql for value in self._ungrouped) or "()"
+        parts = [
+            *group.expressions,
+            *(p for key in ("rollup", "cube", "grouping_sets") for p in group.args.get(key) or ()),
+        ]
+        return ", ".join(map(self._set, parts))
+
+    def _set(self, node: exp.Expr) -> str:
+        word = _GROUPINGS.get(type(node))
+        return self._key(node).sql if word is None else f"{word} ({', '.join(map(self._set, node.expressions))})"
+
+    def _sort_keys(self) -> list[tuple[exp.Expr, Value]]:
+        keys = []
+        for ordered in self._tree.args["order"].expressions if self._tree.args.get("order") else ():
+            key = ordered.this
+            if isinstance(key, exp.Var) and key.name.upper() == "ALL":
+                keys += [(ordered, value) for _, value in self._items]
+            else:
+                own = find(self._items, key.name) if isinstance(key, exp.Column) and not key.table else None
+                keys.append((ordered, own or self._key(key)))
+        return keys
+
+    def _finished(self, body: str, is_grouped: bool) -> str:
+        """HAVING, QUALIFY, DISTINCT and ORDER BY work on an inner query, which also computes what they need."""
+        tree, values = self._tree, [value for _, value in self._items]
+        count, distinct = len(values), tree.args.get("distinct")
+
+        def column(value: Value) -> Value:
+            values.extend([] if value in values else [value])
+            return replace(value, sql=f"c{values.index(value)}")
+
+        having = tree.args.get("having")
+        if having:
+            body += (
+                f"{'' if is_grouped else ' GROUP BY ()'} HAVING {self._expressions.condition(having.this, self._scope)}"
+            )
+        keys = [self._expressions.sort_key(ordered, column(value)) for ordered, value in self._sort_keys()]
+        qualify = tree.args.get("qualify")
+        test = qualify and column(
+            cast(self._expressions.value(qualify.this, self._scope), BOOLEAN, self._expressions.oracle)
+        )
+        on = distinct and distinct.args.get("on")
+        groups = [column(self._key(key)).sql for key in (on.expressions or [on.this] if on else ())]
+        is_plain = not is_grouped and not any(map(functions.aggregates, tree.expressions))
+        items = [f"{_guarded(v) if is_plain else v.sql} AS c{index}" for index, v in enumerate(values)]
+        sql = f"SELECT {', '.join(items)}{body}"
+        if test:
+            sql = f"SELECT * FROM ({sql}) WHERE {test.sql}"
+        if groups:
+            place = f"row_number() OVER (PARTITION BY {', '.join(groups)} ORDER BY {', '.join(keys or groups)})"
+            sql = f"SELECT * FROM (SELECT *, {place} AS place FROM ({sql})) WHERE place = 1"
+        if keys or distinct or len(values) > count:
+            shown = ", ".join(f"c{index}" for index in range(count))
+            sql = f"SELECT {'DISTINCT ' * bool(distinct and not on)}{shown} FROM ({sql})"
+        return sql + (f" ORDER BY {', '.join(keys)}" if keys else "") + self._queries.cut(tree)
+
+
+def _guarded(value: Value) -> str:
+    """Spark moves what it can ahead of the joins and filters that guard it, but nothing that seems random."""
+    if value.type == UNTYPED and not value.sql.startswith("("):
+        return "CAST(NULL AS INT)"
+    return f"if(spark_partition_id() >= 0, {value.sql}, NULL)" if "raise_error(" in value.sql else value.sql

@@ -1,0 +1,81 @@
+"""Choose and open the engine for a run, and find what of a plan it cannot do."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chainwf.engines.duckdb import DuckDBEngine
+from chainwf.errors import NodeError, invalid
+from chainwf.plan.protocols import Calculator, Engine
+from chainwf.plan.steps import Scan
+from chainwf.planner.binding import origin_of
+from chainwf.planner.ops import Op, Plan
+from chainwf.workflow.document import contents
+
+if TYPE_CHECKING:
+    from chainwf.runtime.request import Request
+
+
+def open_engine(request: "Request", plan: Plan, embedded: DuckDBEngine, scratch: Path) -> Engine:
+    if request.engine_name == "duckdb":
+        return embedded
+    from chainwf.engines.spark.connecting import Resources
+    from chainwf.engines.spark.engine import SparkEngine
+
+    defaults, remote = request.defaults, request.remote
+    if defaults.connection and not remote:
+        variable = f"CHAINWF_CONNECTION_{defaults.connection.upper().replace('-', '_')}"
+        if not (remote := os.environ.get(variable)):
+            raise invalid(f"no connection '{defaults.connection}'", f"set {variable} to its sc:// address")
+    conf = dict(defaults.spark_conf)
+    if not remote and any(map(_reads_hive, plan.ops.values())):
+        metastore = "jdbc:derby:memory:metastore;create=true"
+        conf = {
+            "spark.sql.catalogImplementation": "hive",
+            "spark.hadoop.javax.jdo.option.ConnectionURL": metastore,
+        } | conf
+    try:
+        return SparkEngine(Resources(remote, request.memory_limit, conf), embedded, scratch)
+    except NodeError as error:
+        raise invalid(error.message, error.hint) from None
+
+
+def reviewed(plan: Plan, request: "Request", calculator: Calculator) -> Plan:
+    """The plan, with a problem for each part that the chosen engine cannot run."""
+    oracles: dict[str, object] = {}
+    for ref, op in plan.ops.items():
+        if request.engine_name == "spark":
+            errors = _beyond_spark(plan, op, calculator, oracles)
+        else:
+            only_spark = NodeError("only Spark reads this format", "run with  --engine spark", setting="format")
+            errors = [only_spark] if _reads_hive(op) else []
+        if problems := tuple(map(op.site.problem, errors)):
+            plan.ops[ref] = replace(op, faults=problems)
+            plan.problems += [problem for problem in dict.fromkeys(problems) if problem not in plan.problems]
+    main = contents(request.workflow).file
+    plan.problems.sort(key=lambda problem: (problem.file != main, problem.file, problem.line or 0))
+    return plan
+
+
+def _reads_hive(op: Op) -> bool:
+    return (
+        not op.ref.port
+        and getattr(op.site.component, "format", None) in ("rcfile", "sequence")
+        and op.site.type == "read"
+    )
+
+
+def _beyond_spark(plan: Plan, op: Op, calculator: Calculator, oracles: dict[str, object]) -> list[NodeError]:
+    from chainwf.engines.spark.translation.reviewing import faults_of
+    from chainwf.engines.spark.translation.values import Oracle
+
+    if op.faults or op.schema is None or not (op.tree or isinstance(op.step, Scan)):
+        return []
+    oracle = oracles.setdefault(op.site.timezone, Oracle(calculator, op.site.timezone))
+    assert isinstance(oracle, Oracle)
+    inputs = {str(ref): plan.ops[ref].full_schema for ref in op.inputs}
+    return [
+        NodeError(error.message, error.hint, line=getattr(origin_of(part), "line", None))
+        for part, error in faults_of(op.tree, inputs, op.schema, oracle)
+    ]

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["duckdb", "spark"])
+def engine(request):
+    return request.param

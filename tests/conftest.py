@@ -18,8 +18,15 @@ def _own_home(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     """Starts the local Spark that the tests of this process share."""
-    hive = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:m;create=true"}
-    small = {"spark.master": "local[2]", "spark.sql.shuffle.partitions": "2", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
+    hive = {
+        "spark.sql.catalogImplementation": "hive",
+        "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:m;create=true",
+    }
+    small = {
+        "spark.master": "local[2]",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+    }
     resources = connecting.Resources(conf=hive | small)
     try:
         connecting.require_spark(resources)

@@ -98,3 +98,8 @@ def test_check_finds_a_missing_function_without_running_the_file(project):
         == "did you mean 'double'?"
     )
     assert not (project / "f.py.ran").exists()
+
+
+def test_hive_keeps_its_own_meanings(project):
+    query = "SELECT cast(2.7 AS int) a, substr('abc', 0, 2) b, greatest(1, cast(NULL AS int)) c"
+    assert project.component("sql", dialect="hive", query=query) == [{"a": 2, "b": "ab", "c": None}]

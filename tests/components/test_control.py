@@ -187,3 +187,18 @@ def test_calls_that_multiply_are_refused_before_they_expand(project):
     (problem,) = chainwf.check(project / "w0.yaml")[:1]
     assert problem.node == "c0"
     assert "limit of 20,000" in problem.message
+
+
+@pytest.mark.parametrize("taken", ["true", "false"])
+def test_or_takes_nothing_from_a_port_that_was_skipped(project, taken):
+    assert project.rows(f"""
+        a: {{type: values, rows: [{{n: 1}}]}}
+        gate: {{type: switch, input: a, cases: [{{port: p, when: {taken}}}]}}
+        out: {{type: or, inputs: [gate.p, gate.otherwise]}}
+    """) == [{"n": 1}]
+
+
+def test_a_called_workflow_has_its_callers_scheduled_time(project):
+    project.write("output: {type: sql, query: SELECT year($scheduled_time) AS y}", "child.yaml")
+    rows = project.rows("out: {type: call, workflow: child.yaml}", params={"scheduled_time": "2020-01-05"})
+    assert rows == [{"y": 2020}]

@@ -222,3 +222,17 @@ def test_one_word_among_numbers_is_warned_of_but_an_id_is_not(project):
     project.put("x.csv", "amount,phone\n1.5,1\n2.5,2\n#DIV/0!,03\n")
     (warning,) = project.problems("a: {type: read, path: x.csv}")
     assert warning.message == "the column 'amount' is read as text, not numbers, because it holds '#DIV/0!'"
+
+
+def test_a_comma_in_one_column_or_file_does_not_make_thousands_of_anothers_decimals(project):
+    with pytest.raises(WorkflowError, match="decimal"):
+        project.read('city,lat,seats\nMunich,48.137,"1,2"\nRome,41.902,3\n')
+    project.put("in/a.csv", "n;k\n1,5;a\n")
+    project.put("in/b.csv", "n,k\n1.234,b\n")
+    with pytest.raises(WorkflowError, match="in/b.csv may have another decimal mark"):
+        project.component("read", path="in")
+
+
+def test_a_preamble_as_wide_as_the_table_is_skipped(project):
+    rows = project.read("Account:,12345678\nCurrency:,EUR\n\nItem,Amount\na,5\nb,6\n")
+    assert rows == [{"Item": "a", "Amount": 5}, {"Item": "b", "Amount": 6}]

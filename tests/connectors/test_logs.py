@@ -54,7 +54,13 @@ def test_access_log_lines(project, line, differences):
 
 
 @pytest.mark.parametrize(
-    "line", ["junk", f'192.0.2.1 - - {TIME} "GET / HT', '::1 - - [31/Feb/2025:00:00:00 +0000] "GET /" 200 5']
+    "line",
+    [
+        "junk",
+        f'::1 - - {TIME} "GET /" 200 5 "-" "x"' * 2,
+        f'192.0.2.1 - - {TIME} "GET / HT',
+        '::1 - - [31/Feb/2025:00:00:00 +0000] "GET /" 200 5',
+    ],
 )
 def test_a_line_that_is_no_request_is_bad(project, line):
     with pytest.raises(RunError, match="x.log, line 2"):

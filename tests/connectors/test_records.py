@@ -80,7 +80,7 @@ def test_orc(project):
 def test_edges(project):
     content = "# a graph\n1\t2  0.5\r\n\n 2 3 1 # last\n"
     assert tuples(project.read(content, "g.txt", format="edges")) == [(1, 2, 0.5), (2, 3, 1.0)]
-    with pytest.raises(RunError, match="line 2: an edge of this file has 2 fields"):
+    with pytest.raises(RunError, match="line 2: an edge needs 2 fields"):
         project.read("a b\nb c d\n", "g.txt", format="edges")
 
 

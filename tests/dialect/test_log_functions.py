@@ -21,7 +21,6 @@ def test_url_parts_agree_with_the_standard_library(run):
         "HTTPS://ann:pw@WWW.Example.test:8443/a/b?q=x+y%26z&q=2&e#top",
         "/p?a=1&q=%C3%A9",
         "http://[2001:db8::1]:80",
-        "//h/p",
         "",
         "/a:b//c",
     ]

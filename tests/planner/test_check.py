@@ -142,3 +142,23 @@ def test_branches_of_one_switch_may_write_the_same_file(project):
 def test_check_reads_only_a_sample(project):
     project.put("x.csv", "a,b\n" + "1,2\n" * 1_000_000 + "1,2,3\n")
     assert project.problems("a: {type: read, path: x.csv}") == []
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        ("{type: where, input: a, condition: ns1 = 555001}", "'ns1' holds text, but is compared with a number"),
+        ("{type: join, left: a, right: a, condition: l.monthly_charges = r.ns1}", "'ns1' holds text"),
+        ("{type: where, input: a, condition: monthly_charges = '7.4'}", "'7.4' would become another number"),
+        ("""{type: fill_missing, input: a, columns: {monthly_charges: "'1.6'"}}""", "'1.6' would become"),
+        ("""{type: case_when, input: a, column: c, cases: [{when: true, then: "'007'"}], otherwise: 0}""", "'007'"),
+        ("{type: sql, query: PIVOT a ON ns1 USING count(*)}", "needs its values listed"),
+        ("{type: derive, input: a, columns: {c: COLUMNS(*)}}", "not one value"),
+    ],
+)
+def test_what_would_run_but_mislead_is_refused(project, node, message):
+    assert message in project.error(A + f"b: {node}").message
+
+
+def test_a_column_that_was_cast_may_be_compared_with_a_number(project):
+    assert project.problems(A + "b: {type: derive, input: a, columns: {ns1: 'ns1::int', c: ns1 = 1}}") == []

@@ -22,8 +22,20 @@ from chainwf.plan.schema import Schema
 pytestmark = pytest.mark.usefixtures("spark")
 
 ZONE = "America/New_York"
-CLOCKS = ["2026-03-08 02:30:00", "2026-11-01 01:30:00", "2026-11-01 05:30:00", "2026-11-01 06:30:00.25", "1969-12-31 23:59:59.999999"]
-CLOCKS += ["2024-02-29 12:00:00", "2027-01-01 00:00:00", "2026-01-31 23:05:09.0015", "1901-01-01 00:00:00", "2999-12-31 23:59:59"]
+CLOCKS = [
+    "2026-03-08 02:30:00",
+    "2026-11-01 01:30:00",
+    "2026-11-01 05:30:00",
+    "2026-11-01 06:30:00.25",
+    "1969-12-31 23:59:59.999999",
+]
+CLOCKS += [
+    "2024-02-29 12:00:00",
+    "2027-01-01 00:00:00",
+    "2026-01-31 23:05:09.0015",
+    "1901-01-01 00:00:00",
+    "2999-12-31 23:59:59",
+]
 STAMPS = [datetime.datetime.fromisoformat(text) for text in CLOCKS]
 VALUES = {
     "s": ["", " ", "a", "b", "a,b,,c", " Ab_c% ", "straße ΟΔΟΣ İﬁ", "東京😀é", "a\\b", "a+b%20c%C3%A9%", "x\ny\n", "aXbXa1 22", "$1.", "\u00a0a\t", "%", ",", "0aFf"],
@@ -52,7 +64,7 @@ CHOICES = {
     "struct": ["{'A': i#, 'b': s#}"], "printed": ["s#", "x#", "z#"], "any": ["i#", "s#", "l#"], "same": ["i#", "s#", "x#", "z#", "n#"],
     "pattern": ["'(a)|b$'", r"'(?P<n>\d+)\b'", r"'^(\w*)'", r"'([[:upper:]\pL&&[])'", "'(X*)'", "'(?i)(É|.$)'"], "options": ["'i'", "'g'"],
     "replacement": [r"'<\1\0>$1\\'"], "zone": ["'Asia/Kolkata'", f"'{ZONE}'"], "fraction": ["0.3", "[0.0, 0.5, 1.0]"], "digits": ["1", "2"],
-    "part": [f"'{p}'" for p in "year quarter month week day hour minute second millisecond dow isodow doy epoch".split()],
+    "part": [f"'{p}'" for p in ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "dow", "isodow", "doy", "epoch"]],
     "format": ["'%Y-%m-%d %H:%M:%S'", "'%d/%m/%Y'", "'%-d/%-m/%y %I:%M %p'", "'%b %d %Y'", "'%Y%m%d'", "'%Y-%m-%d %H:%M:%S.%f'"],
     "layout": ["'%5d%%'"], "path": ["'$.a'", "'$.b.c[1]'", "'$.b'", "'x y'", "'$[1].a'"], "field": ["'a'"],
     "span": ["INTERVAL 15 MINUTE", "INTERVAL 1 DAY", "INTERVAL 1 WEEK", "INTERVAL 3 MONTH"],
@@ -87,23 +99,33 @@ def calls_of(form, name, collective):
     choices = [CHOICES[kind] for kind in kinds]
     for place in range(max(map(len, choices), default=1)):
         for shift in range(3 if kinds[1:] and kinds[-1] in ("moment", "number", "interval") else 1):
-            arguments = [c[(place + shift * (n == len(kinds) - 1)) % len(c)].replace("#", str(n)) for n, c in enumerate(choices)]
+            arguments = [
+                c[(place + shift * (n == len(kinds) - 1)) % len(c)].replace("#", str(n)) for n, c in enumerate(choices)
+            ]
             if first := next((column for start, column in FIRST.items() if name.startswith(start)), None):
                 arguments[0] = first
             if collective:  # Sums of the extremes depend on the order of the rows.
-                arguments = [a.replace("x0", "f0").replace("x1", "f1").replace("i0", "p0").replace("i1", "p1") for a in arguments]
+                arguments = [
+                    a.replace("x0", "f0").replace("x1", "f1").replace("i0", "p0").replace("i1", "p1") for a in arguments
+                ]
                 arguments[1:] = ["id"] if name.startswith(("arg", "min_by", "max_by")) else arguments[1:]
             yield form.written(name, arguments)
 
 
 def plain(column):
     """Python's dates end at the year 9999."""
-    return (column.cast(pa.string()) if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type) else column).to_pylist()
+    return (
+        column.cast(pa.string()) if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type) else column
+    ).to_pylist()
 
 
 def equal(a, b):
     if isinstance(a, float) and isinstance(b, float):
-        return math.isclose(a, b, rel_tol=1e-12, abs_tol=1e-12 * (abs(a) < 1e-9 and abs(b) > 1e-30)) or (math.isnan(a) and math.isnan(b)) or abs(a - b) < 1e-13
+        return (
+            math.isclose(a, b, rel_tol=1e-12, abs_tol=1e-12 * (abs(a) < 1e-9 and abs(b) > 1e-30))
+            or (math.isnan(a) and math.isnan(b))
+            or abs(a - b) < 1e-13
+        )
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(equal, a, b))
     return a == b
@@ -120,7 +142,9 @@ def differences(tmp_path):
             try:
                 assert spark_takes(query.format(call))
                 if masked:
-                    works = local.fetch(Statement(parse(f"SELECT try(hash({call})) IS NOT NULL FROM rows"), {"rows": rows}, ZONE))[0]
+                    works = local.fetch(
+                        Statement(parse(f"SELECT try(hash({call})) IS NOT NULL FROM rows"), {"rows": rows}, ZONE)
+                    )[0]
                     table = table.append_column(f"ok{len(usable)}", works)
                 usable[call] = f"CASE WHEN ok{len(usable)} THEN {call} END" if masked else call
             except (NodeError, AssertionError):
@@ -143,7 +167,9 @@ def differences(tmp_path):
                 a, b = (plain(t[f"r{n}"]) for t in (ours, theirs))
                 if wrong := [row for row in range(len(a)) if not equal(a[row], b[row])]:
                     used = {name: rows[name][wrong[0]].as_py() for name in rows.column_names[2:] if name in call}
-                    found[call] = f"{len(wrong)} rows, such as {used if masked else ''}: {a[wrong[0]]!r} on DuckDB, {b[wrong[0]]!r} on Spark"
+                    found[call] = (
+                        f"{len(wrong)} rows, such as {used if masked else ''}: {a[wrong[0]]!r} on DuckDB, {b[wrong[0]]!r} on Spark"
+                    )
         return set(usable), found
 
     def spark_takes(sql):
@@ -173,12 +199,27 @@ def test_each_form_agrees(differences, section):
     if section == "Aggregates":
         query = "SELECT g AS id, {} FROM rows GROUP BY g"
         for (name, _), written in calls.items():
-            if name in ("first", "arbitrary", "last", "any_value", "list", "array_agg", "string_agg", "group_concat", "listagg"):
+            if name in (
+                "first",
+                "arbitrary",
+                "last",
+                "any_value",
+                "list",
+                "array_agg",
+                "string_agg",
+                "group_concat",
+                "listagg",
+            ):
                 written[:] = [f"{call[:-1]} ORDER BY s2 DESC, id)" for call in written]
             written.append(f"{written[0]} FILTER (b2)")
     elif collective:
-        calls = {key: [f"{call} OVER (PARTITION BY g ORDER BY b2 DESC, id)" for call in written] for key, written in calls.items()}
-    compared, found = differences([call for written in calls.values() for call in written], query, masked=not collective)
+        calls = {
+            key: [f"{call} OVER (PARTITION BY g ORDER BY b2 DESC, id)" for call in written]
+            for key, written in calls.items()
+        }
+    compared, found = differences(
+        [call for written in calls.values() for call in written], query, masked=not collective
+    )
     assert not found, "\n".join(f"{call}: {difference}" for call, difference in found.items())
     assert [key for key, written in calls.items() if not compared.intersection(written)] == []
 
@@ -190,9 +231,25 @@ def test_casts_special_syntax_and_our_own_functions_agree(differences):
 
 
 def test_aggregates_with_distinct_and_over_frames_agree(differences):
-    grouped = ["count(DISTINCT s0)", "sum(DISTINCT p0)", "list(DISTINCT p0 ORDER BY p0 DESC)", "mode(g)", "percentile_cont(0.25) WITHIN GROUP (ORDER BY f0)"]
-    frames = ["", "ORDER BY p2", "ORDER BY id ROWS 2 PRECEDING", "ORDER BY p2 RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING", "ORDER BY z2 RANGE INTERVAL 2 HOUR PRECEDING"]
-    windowed = [f"{call} OVER (PARTITION BY g {frame})" for call in ("sum(p0)", "avg(f0)", "count(*)", "max(s0)") for frame in frames]
+    grouped = [
+        "count(DISTINCT s0)",
+        "sum(DISTINCT p0)",
+        "list(DISTINCT p0 ORDER BY p0 DESC)",
+        "mode(g)",
+        "percentile_cont(0.25) WITHIN GROUP (ORDER BY f0)",
+    ]
+    frames = [
+        "",
+        "ORDER BY p2",
+        "ORDER BY id ROWS 2 PRECEDING",
+        "ORDER BY p2 RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING",
+        "ORDER BY z2 RANGE INTERVAL 2 HOUR PRECEDING",
+    ]
+    windowed = [
+        f"{call} OVER (PARTITION BY g {frame})"
+        for call in ("sum(p0)", "avg(f0)", "count(*)", "max(s0)")
+        for frame in frames
+    ]
     windowed += ["last_value(s0 IGNORE NULLS) OVER (ORDER BY id)", "count(*) FILTER (b0) OVER ()"]
     for calls, query in ((grouped, "SELECT g AS id, {} FROM rows GROUP BY g"), (windowed, "SELECT id, {} FROM rows")):
         compared, found = differences(calls, query, masked=False)

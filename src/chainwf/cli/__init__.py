@@ -1,6 +1,7 @@
 """The command line: one module a command, each of which parses, calls and prints."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -24,6 +25,8 @@ def main() -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from chainwf.cli.app import dispatch
 

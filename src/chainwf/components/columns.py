@@ -64,6 +64,12 @@ class Derive(Transform):
     def query(self, rows: Table) -> exp.Select:
         require_distinct(self.columns, "columns")
         values = {name: value.per_row() for name, value in self.columns.items()}
+        for name, value in values.items():
+            if any(
+                isinstance(n, exp.Columns) and not n.args.get("unpack")
+                for n in functions.own_nodes(exp.Paren(this=value.copy()))
+            ):
+                raise self.columns[name].error("COLUMNS(...) is not one value", "use it in a 'sql' node")
         layers = self._layers(rows, values)
         query, schema = rows.with_columns(layers[0]), rows.schema
         for before, layer in pairwise(layers):

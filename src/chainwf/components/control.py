@@ -98,6 +98,8 @@ class Foreach(_Calling):
 
     def steps(self, context: Context) -> Expand:
         rows = context.table(self.input)
+        if both := [name for name in self.params if rows.schema.find(name)]:
+            raise NodeError(f"'{both[0]}' is both a column and under 'params'", setting=("params", both[0]))
         texts = [trees.cast(trees.column(name), TEXT) for name in rows.names]
         query = rows.select(texts).limit(trees.literal(MAX_CALLS + 1), copy=False)
         return Expand(self.workflow, self.output, self.params, rows.names, Probe(query, _calls))

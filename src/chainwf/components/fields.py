@@ -185,6 +185,10 @@ class Select(Expression):
 
 def tables_of(tree: exp.Expr) -> list[str]:
     """The nodes that a user's SQL reads. It may read nothing else."""
+    for pivot in tree.find_all(exp.Pivot):
+        is_open = pivot.this and not pivot.args.get("unpivot") and not all(on.find(exp.In) for on in pivot.expressions)
+        if is_open:
+            raise Invalid("PIVOT needs its values listed: ON column IN (...)", "a 'pivot' node finds them itself")
     for table in tree.find_all(exp.Table):
         if isinstance(table.this, exp.Func) and functions.function_name(table.this) not in functions.GENERATORS:
             name = functions.function_name(table.this) or table.this.sql_name().lower()

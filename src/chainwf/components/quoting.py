@@ -39,7 +39,7 @@ def refuse_lost_text(tree: exp.Expr, source: Scalar) -> None:
             bare = rf"(?<![\w'.])({_DATE.pattern}|{number.name})(?![\w'.])"
             corrected = re.sub(bare, r"'\1'", source)
             if not source.style and source.before is not None and not corrected.startswith("'"):
-                corrected = (source.before + corrected).strip()
+                corrected = (source.before + corrected + source.after).strip()
             else:
                 corrected = source.rewritten(corrected)
             hint = f"for text, write: {corrected}\nfor a number, leave the zero out"

@@ -129,7 +129,10 @@ def chosen_port(cases: list[tuple[exp.Expr, str]]) -> exp.Expr:
 
 
 class Route(Transform):
-    """Send each row to the first port whose condition is true, or else to the port `otherwise`."""
+    """Send each row to the first port whose condition is true, or else to the port `otherwise`.
+
+    Several cases may name one port.
+    """
 
     cases: Branches = Field(min_length=1, description="In order.")
 

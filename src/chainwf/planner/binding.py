@@ -13,6 +13,7 @@ from chainwf.errors import NodeError
 from chainwf.plan.protocols import Calculator, NoSuchColumn, Statement
 from chainwf.plan.schema import INTEGER, TEXT, TEXT_HINT, Column, Schema, folded
 from chainwf.plan.table import Table, UnknownColumn
+from chainwf.planner.mixing import mixtures
 from chainwf.workflow.tree import Scalar
 
 _MOST_ERRORS = 30
@@ -100,13 +101,16 @@ class Binder:
 
     def _review(self, tree: exp.Query) -> None:
         """Find what binds, but would not do what the user meant."""
-        for part in _users_parts(tree):
+        for part in (parts := _users_parts(tree)):
             source = part.meta[ORIGIN]
             is_word = source.style == "'" and isinstance(part, exp.Column) and not part.this.quoted
             if is_word and any(table.schema.find(source) for table in self._tables.values()):
                 message = f"YAML took the quotes of '{source}', so it means the column"
                 hint = f"for text, write: {quoting.as_text(source)}\nfor the column, leave the quotes out"
                 self.warnings.append(NodeError(message, hint, line=source.line))
+        for part, error in mixtures(tree, self._input_column) if parts else ():
+            if source := origin_of(part) or (part.parent and next(map(origin_of, _users_parts(part.parent)), None)):
+                self.errors.append(NodeError(error.message, error.hint, line=getattr(source, "line", None)))
         doubtful = {folded(c.name): c for table in self._tables.values() for c in table.schema if c.ambiguous}
         for use in tree.find_all(exp.Column) if doubtful else ():
             source = origin_of(use)
@@ -115,6 +119,11 @@ class Binder:
                 message, _, hint = (column.why_text or "").partition("\n")
                 self.errors.append(NodeError(message, f"in the 'read': {hint}", line=getattr(source, "line", None)))
                 return
+
+    def _input_column(self, use: exp.Column) -> Column | None:
+        found = [column for table in self._seen_by(use) if (column := table.schema.find(use.name))]
+        is_field = any(table.schema.find(use.table) for table in self._tables.values())
+        return found[0] if len({column.type for column in found}) == 1 and not is_field else None
 
     def _explained(self, schema: Schema, tree: exp.Query) -> Schema:
         """Columns that pass through unchanged keep the reason why they are text."""

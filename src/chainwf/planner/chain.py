@@ -65,6 +65,7 @@ class Chainer:
     def _cuts(self, plan: Plan, shown: Collection[Ref], stored: Collection[Ref]) -> dict[Ref, tuple[bool, str]]:
         """For each operation that ends a stage, whether it is stored, and why."""
         awaited = {ref for op in plan.ops.values() for ref in (*op.waits, *op.tolerates)}
+        optional = {ref for op in plan.ops.values() for ref in set(op.inputs).intersection(op.tolerates)}
         feeding = {ref.node for op in plan.ops.values() for ref in op.inputs if ref.node != op.ref.node}
         uses: Counter[Ref] = Counter()
         depth: dict[Ref, int] = defaultdict(int)
@@ -78,7 +79,7 @@ class Chainer:
                 reason = {Deliver: "written", Probe: "decides what follows", BatchMap: "Python"}[type(op.step)]
             elif kept:
                 reason = "shown" if ref in shown else "persist" if _persists(op) else "stored already"
-            elif op.passive:
+            elif op.passive and ref not in optional:
                 reason = None
             elif ref in awaited:
                 reason = "others wait for it"

@@ -189,6 +189,12 @@ class NodeContext:
         tree, order = carrier.rewrite(tree, schema, keep)
         if carrier.lost:
             self.warn(NodeError(f"the order of {listing(orders)} is lost here", "sort after this node"))
-        tree, full = binding.narrowed(tree, describe(tree))
+        full = describe(tree)
+        if full.names[: len(schema)] != schema.names:  # A column without an alias is named after its SQL.
+            names = [*schema.names, ORDER]
+            items = [trees.named(trees.column(old), new) for old, new in zip(full.names, names, strict=False)]
+            tree = trees.select("SELECT $items FROM $rows", items=items, rows=tree)
+            full = describe(tree)
+        tree, full = binding.narrowed(tree, full)
         visible = Schema.of(replace(old, name=new.name, type=new.type) for old, new in zip(schema, full, strict=False))
         return replace(op, tree=tree, schema=visible, order=order, stored_schema=full if order else None)

@@ -110,6 +110,8 @@ class Carrier:
         _order_windows(select, order)
         if not select.args.get("order") and any(select.args.get(key) for key in _CUTS):
             select.set("order", exp.Order(expressions=sort_keys(order)))
+        elif isinstance(select.parent, exp.CTE) and not select.args.get("order"):
+            self.lost = True
         if keep:
             select.append("expressions", trees.column(ORDER))
         return order if keep else ()

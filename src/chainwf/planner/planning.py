@@ -80,9 +80,12 @@ class Planner:
             return []
         key = ("scope", scope.prefix)
         if key not in self.facts.kept:
+            outer = scope.caller and scope.caller.name.removesuffix(scope.caller.local)
+            now = self.facts.kept.get(("time", outer)) or self.facts.now
             values, problems, misuses = arguments.resolve(
-                document, scope.given, base=scope.base, now=self.facts.now, calculator=self.calculator
+                document, scope.given, base=scope.base, now=now, calculator=self.calculator
             )
+            self.facts.kept["time", scope.prefix] = values[arguments.SCHEDULED_TIME].value
             self.facts.kept[key] = read_nodes(document, values), problems, misuses
         nodes, problems, misuses = self.facts.kept[key]
         self.problems += problems

@@ -94,7 +94,7 @@ class Spelt(Form):
     def carefully(self, cells: pa.Array, work: Cellwork) -> pa.Array:
         if self.type == TIME:
             iso = _ISO_CLOCK
-            cells = cells if self.declared else only(cells, r"\d\d:.*|\d:\d\d\D.*")  # 1:30 may be a score.
+            cells = cells if self.declared else only(cells, r"([01]\d|2[0-3]):.*|\d:\d\d\D.*")  # 1:30 may be a score.
         elif self.type == DATE:
             iso = _ISO_DATE
         else:

@@ -142,10 +142,13 @@ class Chooser:
 
     def _mark(self) -> DecimalMark:
         """The decimal mark, when the values would fit either."""
-        if len(self._conventions.shown_marks) == 1:
-            return next(iter(self._conventions.shown_marks))
+        shown, usual = self._conventions.shown_marks, self._conventions.usual_marks
+        if shown == {","} and "," in usual:  # Between commas, a "1,2" may be a list, and proves nothing.
+            usual = ""
+        elif len(shown) == 1:
+            return next(iter(shown))
         marked = self._values.filter(pc.match_substring_regex(self._values, r"^[-−+]?\d+[.,]\d{3}$"))
-        unusual = "".join(mark for mark in _MARKS if mark not in self._conventions.usual_marks)
+        unusual = "".join(mark for mark in _MARKS if mark not in usual)
         if not len(marked) or not unusual or not any_holds(marked, f"[{unusual}]"):
             return "."
         example = marked[0].as_py()

@@ -128,7 +128,7 @@ class Files:
             result.unfit.append(Unfit(key, values, Guess.ANYTHING, cells.line(rows[0])))
             for row, value in zip(rows, values.to_pylist(), strict=True):
                 reason = f"the column '{typing.name}' has {excerpt(value.strip())}, which is no {_kind(typing)}"
-                result.bad.append(BadRow(cells.line(row), cells.text(row), reason, _hint(typing)))
+                result.bad.append(BadRow(cells.line(row), cells.text(row), reason, _hint(typing, value)))
             keep = pc.invert(unfit) if keep is None else pc.and_not(keep, unfit)
         return keep
 
@@ -138,7 +138,9 @@ def _kind(typing: Typing) -> str:
     return f"{form.type} in the format {form.format}" if isinstance(form, Formatted) else form.type
 
 
-def _hint(typing: Typing) -> str:
+def _hint(typing: Typing, value: str) -> str:
+    if value.strip().endswith("%"):
+        return f"declare it as text, and in a 'derive' use  rtrim({typing.name}, '%')::double"
     if isinstance(typing.reading.form, Spelt | Undecided):
         return "give its spelling as 'date_format', or, if it means \"missing\", list it under 'nulls'"
     return "if it means \"missing\", list it under 'nulls'"

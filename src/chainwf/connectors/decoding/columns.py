@@ -172,7 +172,7 @@ class Columns:
                 found.setdefault("decimal", form.mark)
             if isinstance(form, Spelt) and form.type != TIME and form.spelling != YEAR_FIRST:
                 found.setdefault("date_format", format_like(form.spelling, typing.witnesses[0].as_py()))
-            if not isinstance(form, Final | Blank | Undecided | Nested) and (typing.guess or typing.declared):
+            if not isinstance(form, Final | Blank | Nested) and (typing.guess or typing.declared):
                 types[typing.name] = {TEXT: "text", INSTANT: "timestamptz"}.get(form.type, form.type.lower())
         return found | ({"types": types} if types else {})
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
-from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.cells.forms import Cellwork, any_holds
 from chainwf.connectors.cells.inference import Conventions
+from chainwf.connectors.cells.numbers import Number
 from chainwf.connectors.decoding.blocks import Files
 from chainwf.connectors.decoding.columns import Columns
 from chainwf.connectors.decoding.decoder import BAD_ENCODING, Cells, Decoder, LineError
@@ -89,7 +90,8 @@ class DecodedSource(Source):
         holding = [(file, decoder) for file, decoder in self.decoders if file.size] or self.decoders
         step = max(1, -(-len(holding) // _SAMPLED_FILES))
         samples, self._complete = [], step == 1
-        for file, decoder in holding[::step]:
+        dialects = {decoder.usual_marks: (file, decoder) for file, decoder in holding}
+        for file, decoder in [pair for n, pair in enumerate(holding) if not n % step or pair in dialects.values()]:
             with _naming(file):
                 cells, start, whole = self._first_rows(decoder)
             self._complete &= whole
@@ -99,6 +101,8 @@ class DecodedSource(Source):
         if not any(cells.rows or cells.bad for _, cells, _ in samples) and self._options.format in DNS_FORMATS:
             message = f"no query is logged at the start of {samples[0][0].label}"
             self._remarks += [NodeError(message, "is 'format' right?")] if samples[0][1].skipped else []
+        if len(dialects) > 1 and not self._options.decimal:
+            self._refuse_mixed_marks(samples)
         if self._complete:
             self._columns.conclude(self.schema().names)
         self._columns.explain_text()
@@ -147,6 +151,21 @@ class DecodedSource(Source):
         for key, name in names.items():
             self._columns.add(name, declared.get(key))
         self._remark_on_gaps(named)
+
+    def _refuse_mixed_marks(self, samples: list[tuple[DataFile, Cells, int]]) -> None:
+        """A column has one decimal mark, but one file's commas say nothing of a file that another program wrote."""
+        marks = {file: decoder.usual_marks for file, decoder in self.decoders}
+        for file, cells, _ in samples:
+            for name, values in cells.columns.items():
+                form = typing.reading.form if (typing := self._columns.find(name)) else None
+                if (
+                    marks[file]
+                    and isinstance(form, Number)
+                    and form.mark == ","
+                    and any_holds(values, r"[.,]\d{3}\s*$")
+                ):
+                    message = f"in the column '{name}', {file.label} may have another decimal mark than the other files"
+                    raise NodeError(message, "set 'decimal', or read it in a node of its own", setting="decimal")
 
     def _remark_on_totals(self, samples: list[tuple[DataFile, Cells, int]]) -> None:
         if self._complete and self._options.format in ("csv", "xlsx") and self._options.skip_footer is None:

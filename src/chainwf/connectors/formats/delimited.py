@@ -292,6 +292,8 @@ class Delimited(Decoder):
                 left = len(lines) - record.line + (self._options.skip_footer or 0)
                 footer = block.last and left <= 10 and len(fields) < named
                 hint = f"if it is a note under the table, set  skip_footer: {left}"
+                if named == 1:
+                    hint, footer = "if each line is one value, set  delimiter: none", True
                 bad.append(BadRow(record.line, source(record), reason, hint if footer else None))
             else:
                 good.append(record)

@@ -25,7 +25,8 @@ class Edges(LineDecoder):
         lines = text.split_lines(text.head(file, options.encoding, options.skip or 0))[0].drop_null().to_pylist()
         first = next((line for line in lines if line.strip() and not re.match(_NO_EDGE, line)), "")
         self.names = NAMES[: 3 if len(first.partition(" #")[0].split()) > 2 else 2]
-        self.fault = f"an edge of this file has {len(self.names)} fields, set apart by white space"
+        self.fault = f"an edge needs {len(self.names)} fields here, set apart by white space"
+        self.fault_hint = "for other separators or more fields, use  format: csv  with 'names'"
 
     def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> Parsed:
         ignored = pc.match_substring_regex(lines, _NO_EDGE)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from chainwf.connectors.cells.forms import USUAL_NULLS
 from chainwf.connectors.files.options import ReadOptions
@@ -55,12 +56,19 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions,
     remarks = []
     if titles := [index for index in filled if index < start]:
         message = f"{label}: skipped {counted(len(titles), 'title line')}; the header is on line {lines[start]}"
-        remarks.append(NodeError(message, f"to settle it, set  skip: {lines[start] - 1}"))
+        remarks.append(
+            NodeError(
+                message, f"to settle it, set  skip: {lines[start] - 1}  or, if the header is the first line,  skip: 0"
+            )
+        )
     first, below = rows[start], [rows[index] for index in filled if index > start and rows[index] != rows[start]]
     header = options.header
     if header is None and options.names:
         same = [*map(folded, first[: extent(first)])] == [*map(folded, options.names)]
         header = int(same or _heads(first, below))
+        if not header and not any(map(_is_value, first)):
+            message = f"{label}: line {lines[start]} is read as data: {excerpt(', '.join(first))}"
+            remarks.append(NodeError(message, "set  header: 1  if it is a header, or else  header: 0"))
     elif header is None:
         header = 1
         remarks += _doubts(first, below, lines[start], label)
@@ -126,6 +134,8 @@ def _after_titles(rows: Sequence[Row], filled: list[int]) -> int:
     width = extents[-1] if len(extents) < 2 * _MOST_TITLE_ROWS else extents[len(extents) * 3 // 4]
     fields = Counter(len(rows[index]) for index in reversed(filled)).most_common(1)[0][0]
     width = min(width, fields)
+    if (start := _after_preamble(rows, filled)) is not None:
+        return start
     for index, following in zip(filled[:_MOST_TITLE_ROWS], [*filled[1:], None], strict=False):
         row = rows[index]
         narrow = extent(row) * 2 <= width or (row[0].startswith("#") and len(row) != fields)
@@ -135,6 +145,17 @@ def _after_titles(rows: Sequence[Row], filled: list[int]) -> int:
         if following is None or not (narrow or set_apart or labelled):
             return index if may_be_header(row) else filled[0]
     return filled[0]
+
+
+def _after_preamble(rows: Sequence[Row], filled: list[int]) -> int | None:
+    """The header's row, if it follows lines such as "Account:,123" and an empty one, however wide they are."""
+    for count, (index, following) in enumerate(pairwise(filled[:_MOST_TITLE_ROWS]), 1):
+        if following > index + 1:
+            above, below = [rows[i] for i in filled[:count]], [rows[i] for i in filled[count + 1 :]]
+            is_header = _heads(rows[following], below) and extent(rows[following]) >= max(map(extent, below))
+            is_preamble = all(extent(row) <= 2 for row in above) and not _heads(above[0], above[1:])
+            return following if is_header and is_preamble else None
+    return None
 
 
 def _doubts(first: Row, below: Sequence[Row], line: int, label: str) -> list[NodeError]:

@@ -16,6 +16,7 @@ _ANY = (
     r'"(?P<request>(?:[^\\]|\\.)*?)" (?P<status>\d{3}|-) (?P<bytes>\d{1,18}|-)'
     rf'(?: "(?P<referrer>{_QUOTED})(?:" "(?P<agent>(?:[^\\]|\\.)*?)(?:"(?:\s.*)?|\\?)|"(?:\s.*)?)?|\s.*)?$'
 )
+_TWO_RECORDS = rf'{_TIME}\] ".*{_TIME}\] "[A-Z]'
 _IS_HTTP = r"regexp_full_match(request, '[A-Z][A-Z_-]* (\S+|\S.* [A-Z]+/\d(\.\d)?)')"
 _PROTOCOL = r" ([A-Z]+/\d(\.\d)?)$"
 _OFFSET = "TRY_CAST(stamp[22:26] AS BIGINT)"
@@ -43,7 +44,7 @@ _ROWS = f"""
         SELECT *, {_either("q[2]", _given(_unescaped("p.request")))} AS request,
             {_either("q[1][-28:-3]", "p.time")} AS stamp
         FROM (
-            SELECT is_usual, string_split(line, '"') AS q, string_split(line, ' ') AS w,
+            SELECT line, is_usual, string_split(line, '"') AS q, string_split(line, ' ') AS w,
                 CASE WHEN NOT is_usual THEN {groups("line", _ANY)} END AS p
             FROM (SELECT line, regexp_full_match(line, '{_USUAL}') AS is_usual FROM lines)))"""
 _VALUES = {
@@ -68,5 +69,5 @@ class Apache(LogDecoder):
     fault = "the line is not in the common or combined log format"
     fault_hint = "for a format of your own, use  format: text  with a 'pattern'"
     rows = _ROWS
-    good = "clock IS NOT NULL"
+    good = f"clock IS NOT NULL AND (is_usual OR NOT regexp_matches(line, '{_TWO_RECORDS}'))"
     values = _VALUES

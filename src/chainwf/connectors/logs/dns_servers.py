@@ -57,7 +57,7 @@ class Bind(_QueryLog):
 class Dnsmasq(_QueryLog):
     fault = "the line is not one of dnsmasq's log"
     rows = _rows(
-        rf" (?:query|auth)\[(?P<type>[^\]]+)\] (?P<name>.*) from (?P<client>{_ADDRESS})\s*$", r"(:|/\d+) (query|auth)\["
+        rf" (?:query|auth)\[(?P<type>[^\]]+)\] (?P<name>.*) from (?P<client>{_ADDRESS})\s*$", r" (query|auth)\["
     )
     ignored = "NOT is_query AND (stamp <> '' OR starts_with(line, 'dnsmasq'))"
 

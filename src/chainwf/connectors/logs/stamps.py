@@ -1,6 +1,6 @@
 """The time at the start of a log line, and the year that syslog's leaves out.
 
-A step back of more than a month is a New Year. A late line from the old year, in its last week, is not.
+A step back of more than half a year is a New Year. A late line from the old year, in its last week, is not.
 """
 
 import datetime
@@ -102,6 +102,6 @@ def _years(days: pa.Array, before: _Place) -> tuple[pa.Array, _Place]:
         return days, before
     first = known[:1] if before.day is None else pa.array([before.day], known.type)
     steps = pc.subtract(known, pa.concat_arrays([first, known[:-1]]))
-    turns = pc.subtract(pc.less(steps, -31).cast(pa.int64()), pc.greater(steps, 364).cast(pa.int64()))
+    turns = pc.subtract(pc.less(steps, -186).cast(pa.int64()), pc.greater(steps, 364).cast(pa.int64()))
     years = pc.cumulative_sum(turns, start=before.year)
     return pc.replace_with_mask(days, days.is_valid(), years), _Place(known[-1].as_py(), years[-1].as_py())

@@ -13,6 +13,7 @@ _HINTS = {
     "Out of Memory": "allow more with --memory: some operations cannot spill to disk",
     "Could not convert string": "try_cast(...) gives NULL for such values; a 'where' before this node drops them",
     "Type INT128 with value": "a sum of whole numbers is a BIGINT; for more, sum(CAST(x AS DECIMAL(38, 0)))",
+    "of INT32": "small constants and parameters are 32-bit: cast one of them to BIGINT",
     "Division by zero": "divide by nullif(x, 0) to get NULL",
     "WHERE clause cannot contain aggregates": "compute it in a 'group_by' first",
     "WHERE clause cannot contain window": "compute it in a 'derive' first",

@@ -93,6 +93,10 @@ WINDOWS = [
     *(Form(name, "", f"{name}()»") for name in ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist")),
     Form("ntile", "digits", lambda call: f"ntile({int(call.constant(0))})»"),
     *(Form(name, "any", f"{name}(@0)»") for name in ("lag", "lead", "first_value", "last_value")),
-    *(Form(name, kinds, partial(_offset, name)) for name in ("lag", "lead") for kinds in ("any digits", "same digits same")),
+    *(
+        Form(name, kinds, partial(_offset, name))
+        for name in ("lag", "lead")
+        for kinds in ("any digits", "same digits same")
+    ),
     Form("nth_value", "any digits", partial(_offset, "nth_value")),
 ]

@@ -23,3 +23,11 @@ def test_chained_equals_unchained(tmp_path, seed):
     chained = outcome(maker, tmp_path, [names[-1], *maker.chance.sample(names[:-1], seed % 2)])
     assert names[-1] in chained
     assert chained == {name: everything[name] for name in chained}, maker.workflow.text
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 60)) // 4))
+def test_spark_equals_duckdb(tmp_path, spark, seed):
+    maker = Maker(seed, tmp_path)
+    shown = list(maker.tables)[-1:]
+    embedded = outcome(maker, tmp_path, shown)
+    assert outcome(maker, tmp_path, shown, engine="spark", chain=bool(seed % 5)) == embedded, maker.workflow.text

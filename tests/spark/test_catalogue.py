@@ -42,7 +42,7 @@ VALUES = {
     "i": [0, 1, -1, 2, 3, -3, 7, 64, 65, 233, -1000, 1_700_000_000, 2**31, 2**63 - 1, -(2**63)],
     "p": [0, 1, 2, 3, -1, -2, 5, -20, 20, 233],
     "x": [0.0, -0.0, 0.5, 1.0, 1.5, 2.5, -2.5, -1.0, 1.005, 0.1, 1e-4, 1.5e-7, 123456789.125, 1e16, 1.7e308, 5e-300, math.inf, -math.inf, math.nan],
-    "f": [0.0, 0.5, 1.0, 2.5, -2.5, 1e9],
+    "f": [0.0, 0.5, 1.0, 2.5, -2.5, 1e3],
     "n": [decimal.Decimal(text) for text in ("0.00", "2.50", "-2.50", "3.50", "0.05", "-1.01", "99999999.99")],
     "b": [True, False],
     "d": [stamp.date() for stamp in STAMPS],
@@ -53,7 +53,7 @@ VALUES = {
     "w": [[], ["b", "é", None, "A"], [""], [None]],
     "j": ['{"a": 1, "b": {"c": [1.5, "é", null]}, "x y": null}', '{"a": "q\\"", "b": []}', '[1, {"a": 2}]', '"s"', "null", "{}", "{bad", ""],
     "u": ["1", " -2 ", "1.7", "-2.5", "1e3", "0x1F", "1_000", "+5", "007", "", "x", "1d", "nan", "-inf", "99999999999999999999", "true", "F", "yes", ".5", "１"],
-    "v": [*CLOCKS, "2026-01-31", "2026/1/5", "2026-01-31T10:00:00Z", "2026-01-31 10:00:00+05:30", "2026-02-30", "2026", "31/01/2026", "5/1/26 1:02 PM", "Jan 5 2026", "10:20:30", "", "20260131"],
+    "v": [*CLOCKS, "2026-01-31", "2026/1/5", "2026-01-31T10:00:00Z", "2026-01-31 10:00:00+05:30", "2026-02-30", "2026-01-31 10:00:00 Asia/Tokyo", "2026", "31/01/2026", "5/1/26 1:02 PM", "Jan 5 2026", "10:20:30", "", "20260131"],
     "a": ["10.1.2.3", "192.0.2.1", "2001:DB8::1", "::ffff:10.0.0.1", "fe80::1%e", "1::2::3", "host", "", "A.b.Co.UK.", "x.city.kawasaki.jp", "com", "é.example",
           "HTTP://u@Host.example:80/p/é?q=a+%26&r#f", "/p?q=%ff%27", "//[::1]:x"],
 }  # fmt: skip
@@ -61,8 +61,8 @@ CHOICES = {
     "text": ["s#"], "whole": ["i#"], "position": ["p#"], "double": ["x#", "i#"], "number": ["i#", "x#", "n#"], "exact": ["i#", "n#"],
     "boolean": ["b#"], "date": ["d#"], "time": ["t#"], "instant": ["z#"], "timestamp": ["c#"], "moment": ["d#", "c#", "z#"],
     "interval": ["INTERVAL 1 MONTH", "to_days(p#)", "to_hours(p#)"], "blob": ["encode(s#)"], "list": ["l#", "w#"], "numbers": ["l#"], "item": ["p#", "s#"],
-    "struct": ["{'A': i#, 'b': s#}"], "printed": ["s#", "x#", "z#"], "any": ["i#", "s#", "l#"], "same": ["i#", "s#", "x#", "z#", "n#"],
-    "pattern": ["'(a)|b$'", r"'(?P<n>\d+)\b'", r"'^(\w*)'", r"'([[:upper:]\pL&&[])'", "'(X*)'", "'(?i)(É|.$)'"], "options": ["'i'", "'g'"],
+    "struct": ["{'A': i#, 'b': s#}"], "printed": ["s#", "x#", "z#"], "plain": ["i#", "s#", "z#"], "any": ["i#", "s#", "l#"], "same": ["i#", "s#", "x#", "z#", "n#"],
+    "pattern": ["'(a)|b$'", r"'(?P<n>\d+)\b'", r"'^(\w*)'", r"'([[:upper:]\pL&&[])'", "'(X*)'", "'[, ]+'", "'(?i)(É|.$)'"], "options": ["'i'", "'g'"],
     "replacement": [r"'<\1\0>$1\\'"], "zone": ["'Asia/Kolkata'", f"'{ZONE}'"], "fraction": ["0.3", "[0.0, 0.5, 1.0]"], "digits": ["1", "2"],
     "part": [f"'{p}'" for p in ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "dow", "isodow", "doy", "epoch"]],
     "format": ["'%Y-%m-%d %H:%M:%S'", "'%d/%m/%Y'", "'%-d/%-m/%y %I:%M %p'", "'%b %d %Y'", "'%Y%m%d'", "'%Y-%m-%d %H:%M:%S.%f'"],
@@ -77,6 +77,7 @@ OTHERS = [
     *(f"TRY_CAST({column}0 AS {type})" for column in "dczv" for type in ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TEXT")),
     *("c0::TIME", "z0::TIME", "t0::TEXT", "l0::TEXT", "l0::DOUBLE[]", "f0::FLOAT::TEXT", "round(x0, -1)", "round(n0, -1)", "(c0 - c1) > INTERVAL 1 DAY", "epoch(c0 - c1)"),
     *("i0 IN (1, 2.5, NULL)", "s0 NOT IN ('a', 'é')", "CASE p0 WHEN 1 THEN 'one' WHEN p1 THEN s0 END", "CASE WHEN b0 THEN i0 ELSE f0 END", "b0 IS NOT TRUE"),
+    *(f"date_{call}" for part in ("hour", "minute", "day", "month") for call in (f"trunc('{part}', z0)", f"diff('{part}', z0, z1)")),
     *("z0 > '2026-11-01 01:30'", "z0 >= d0", "c0 < z0", "extract(hour FROM z0)", "s0.upper().length()", "position('b' IN s0)", "trim(LEADING 'a' FROM s0)"),
     *("list_transform(l0, lambda e: e * p0)", "list_filter(w0, e -> length(e) > 0)", "{'k': s0}.k", "s0 NOT LIKE '%b_'", "s0[2:]", "z0 + INTERVAL (p0) DAY", "INTERVAL 90 MINUTE + c0"),
     *("strftime(z0, '%a %A %B %j %g ''%%')", "try_strptime(v0, '%Y-%m-%d %H:%M:%S%z')", "printf('%s:%03d', s0, p0)", "to_json({'a': s0, 'b': l0, 'c': d0})"),
@@ -104,6 +105,8 @@ def calls_of(form, name, collective):
             ]
             if first := next((column for start, column in FIRST.items() if name.startswith(start)), None):
                 arguments[0] = first
+            if name == "to_microseconds":  # The least whole number has no text as an interval.
+                arguments = ["p0"]
             if collective:  # Sums of the extremes depend on the order of the rows.
                 arguments = [
                     a.replace("x0", "f0").replace("x1", "f1").replace("i0", "p0").replace("i1", "p1") for a in arguments

@@ -22,6 +22,7 @@ _PATIENCE_SECONDS = 5
 # The translated SQL means the same as DuckDB's only under these, so a workflow cannot change them.
 FIXED = {
     "spark.sql.session.timeZone": "UTC",
+    "spark.sql.analyzer.maxIterations": "2000",
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     "spark.sql.groupByOrdinal": "false",

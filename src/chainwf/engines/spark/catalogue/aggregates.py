@@ -16,8 +16,8 @@ _SORTED = "array_sort(collect_list(«@0)»)"
 
 def _fractions(call: Call, template: str) -> str:
     """The template for the fraction, which it marks as `q`, or a list of it for several."""
-    fractions = call.values[1].sql if len(call.values) > 1 else "0.5D"
-    if call.type.endswith("]"):
+    fractions = call.values[1].sql
+    if call.values[1].type.endswith("]"):
         each = template.replace("‹q›", "double(q)")
         return call.fill(
             f"if(count(@0)» = 0, NULL, transform(array({_SORTED}), sorted -> transform({fractions}, q -> {each}))[0])"
@@ -29,7 +29,8 @@ def _interpolated(call: Call) -> str:
     item = call.values[0].type
     if item.startswith("DECIMAL"):
         raise types.Unsupported("an interpolated quantile of a DECIMAL", "cast it to DOUBLE")
-    return call.fill(f"percentile(«double(@0), {call.values[1].sql if len(call.values) > 1 else '0.5'})»")
+    fractions = f"CAST(@1 AS {'ARRAY<DOUBLE>' if call.type.endswith(']') else 'DOUBLE'})" if call.values[1:] else "0.5"
+    return call.fill(f"percentile(«double(@0), {fractions})»")
 
 
 def _discrete(call: Call) -> str:
@@ -61,8 +62,8 @@ AGGREGATES = [
     Form("sum", "number", "sum(«@0)»"),
     Form("sum", "boolean", "sum(«int(@0))»"),
     Form("avg mean", "double", "avg(«@0)»"),
-    Form("min", "any", "min(«@0)»"),
-    Form("max", "any", "max(«@0)»"),
+    Form("min", "plain", "min(«@0)»"),
+    Form("max", "plain", "max(«@0)»"),
     Form("arg_min min_by argmin", "any any", "min_by(@0, if(@0 IS NULL, NULL, @1))»", note="Of ties, any."),
     Form("arg_max max_by argmax", "any any", "max_by(@0, if(@0 IS NULL, NULL, @1))»", note="Of ties, any."),
     *(Form(name, "boolean", f"{name}(«@0)»") for name in ("bool_and", "bool_or")),
@@ -79,7 +80,7 @@ AGGREGATES = [
     ),
     Form("median", "number", _interpolated),
     Form("quantile_cont", "number fraction", _interpolated),
-    Form("quantile_disc quantile", "any fraction", _discrete),
+    Form("quantile_disc quantile", "plain fraction", _discrete),
     Form("mode", "any", "mode(@0)»", note="Of ties, any."),
     Form("entropy", "any", _entropy),
     Form("first arbitrary", "any", f"get({ROWS}, 0)", note=_ANY),

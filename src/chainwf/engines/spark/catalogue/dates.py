@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from chainwf.engines.spark.translation.casts import from_clock, to_clock
+from chainwf.engines.spark.translation.casts import cast, from_clock, to_clock
 from chainwf.engines.spark.translation.forms import Call, Form
 from chainwf.engines.spark.translation.patterns import printed_format, reading_pattern
 from chainwf.engines.spark.translation.types import Unsupported, string
@@ -50,10 +50,24 @@ def _extracted(call: Call) -> str:
     return filled(_PARTS[part], call.values[1].sql)
 
 
+def _start(call: Call, index: int, part: str, zoned: bool) -> str:
+    """The microsecond at which a moment's hour, minute or second starts. An hour starts by the clock."""
+    given, zone = call.given[index], call.oracle.timezone
+    floor = f"@0 - pmod(@0, {_MICROS[part]})"
+    if not zoned or part != "hour":
+        return filled(
+            floor, filled(_SINCE_1970, cast(given, INSTANT, call.oracle).sql if zoned else call.values[index].sql)
+        )
+    clock = (
+        call.values[index].sql if given.type == INSTANT else to_clock(from_clock(call.values[index].sql, zone), zone)
+    )
+    hour = f"CAST(date_trunc('hour', {clock}) AS TIMESTAMP_NTZ)"
+    return f"unix_micros({from_clock(hour, zone)})"
+
+
 def _truncated(call: Call) -> str:
     if (part := _part(call)) in _MICROS:
-        excess = f"pmod({filled(_SINCE_1970, call.values[1].sql)}, {_MICROS[part]})"
-        return f"timestamp_micros({_micros(call, 1)} - {excess})"
+        return f"timestamp_micros({_start(call, 1, part, call.type == INSTANT)})"
     if part not in ("year", "quarter", "month", "week", "day"):
         raise Unsupported(f"truncating to '{part}'")
     return _as_result(f"CAST(date_trunc('{part}', {call.values[1].sql}) AS TIMESTAMP_NTZ)", call)
@@ -63,15 +77,8 @@ def _difference(call: Call) -> str:
     """Boundaries crossed, not whole units."""
     part, clocks = _part(call), [value.sql for value in call.values[1:]]
     if part in _MICROS:
-        excess = [f"pmod({filled(_SINCE_1970, clock)}, {_MICROS[part]})" for clock in clocks]
         zoned = any(value.type == INSTANT for value in call.given)
-        starts = [
-            _micros(call, i)
-            if not zoned or call.given[i].type == INSTANT
-            else f"unix_micros({from_clock(clocks[i - 1], call.oracle.timezone)})"
-            for i in (1, 2)
-        ]
-        return f"(({starts[1]} - {excess[1]}) - ({starts[0]} - {excess[0]})) div {_MICROS[part]}"
+        return f"({_start(call, 2, part, zoned)} - {_start(call, 1, part, zoned)}) div {_MICROS[part]}"
     if part in ("day", "week"):
         return filled("datediff(@1, @0)" + " div 7" * (part == "week"), *clocks)
     if part not in _MONTH_COUNTS:

@@ -80,7 +80,11 @@ LIST_FORMS = [
     Form("slice", "list position position", slice_of("slice", "size"), "@0[@1:@2]"),
     Form("list_slice array_slice", "list position position", slice_of("slice", "size")),
     Form("length len array_length", "list", "size(@0)"),
-    Form("list_contains array_contains contains list_has", "list item", f"array_contains({_PRESENT}, @1)"),
+    Form(
+        "list_contains array_contains contains list_has",
+        "list item",
+        f"if(size(@0) = 0, false, array_contains({_PRESENT}, @1))",
+    ),
     Form("list_append array_append", "list item", "array_append(coalesce(@0, array()), @1)"),
     Form("list_concat array_concat", "list list", _concatenated),
     Form(

@@ -29,7 +29,7 @@ def _floor_division(call: Call) -> str:
 
 
 def _remainder(call: Call) -> str:
-    return _in_result_type("if(@1 = 0, double('nan'), @0 % @1)" if types.is_float(call.type) else "@0 % @1")(call)
+    return _in_result_type("if(@1 = 0, @0 * double('nan'), @0 % @1)" if types.is_float(call.type) else "@0 % @1")(call)
 
 
 def _rounded(call: Call) -> str:
@@ -45,6 +45,8 @@ def _logarithm(name: str) -> str:
 
 
 _DIVIDED = "if(@1 = 0, @0 * if(string(@1) = '-0.0', double('-inf'), double('inf')), @0 / @1)"
+_POWER = "if((@0 = 1 AND @1 IS NOT NULL) OR (@0 = -1 AND abs(@1) = double('inf')), 1, pow(@*))"
+_ANGLE = "if(@0 = 0 AND string(@1) = '-0.0', pi(), atan2(@*)) * if(string(@0) = '-0.0', -1, 1)"
 _FLOOR = "if(rint(@0) > @0, rint(@0) - 1, rint(@0))"
 _CEILING = "if(rint(@0) < @0, rint(@0) + 1, rint(@0))"
 
@@ -72,8 +74,8 @@ ARITHMETIC = [
     Form("%", "number number", _remainder, "@0 % @1"),
     Form("mod", "number number", _remainder),
     Form("negative", "number", "-@0", "-@0"),
-    Form("**", "double double", "if(@0 = 1 OR (@0 = -1 AND abs(@1) = double('inf')), @1 * 0 + 1, pow(@*))", "@0 ** @1"),
-    Form("pow power", "double double", "if(@0 = 1 AND @1 IS NOT NULL, 1, pow(@*))"),
+    Form("**", "double double", _POWER, "@0 ** @1"),
+    Form("pow power", "double double", _POWER),
     *(Form(name, "whole whole", f"@0 {name} @1", f"@0 {name} @1") for name in "&|"),
     Form("xor", "whole whole", "@0 ^ @1"),
     Form(">>", "whole position", "if(@1 BETWEEN 0 AND 63, shiftright(@*), (@0 & 0) + @1 * 0)", "@0 >> @1"),
@@ -89,7 +91,7 @@ ARITHMETIC = [
     Form("round", "number digits", _rounded),
     *(Form(name, "double", f"{name}(@0)") for name in ("sqrt", "cbrt", "exp", "degrees", "radians")),
     *(Form(name, "double", f"{name}(@0)") for name in ("sin", "cos", "tan", "asin", "acos", "atan", "tanh")),
-    Form("atan2", "double double", "atan2(@*)"),
+    Form("atan2", "double double", _ANGLE),
     Form("ln", "double", _logarithm("ln")),
     Form("log log10", "double", _logarithm("log10")),
     Form("log2", "double", _logarithm("log2")),

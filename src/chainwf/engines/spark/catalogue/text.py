@@ -5,7 +5,7 @@ import re
 from chainwf.engines.spark.translation import types
 from chainwf.engines.spark.translation.casts import cast
 from chainwf.engines.spark.translation.forms import Call, Form
-from chainwf.engines.spark.translation.patterns import java_pattern, java_replacement
+from chainwf.engines.spark.translation.patterns import group_count, java_pattern, java_replacement
 from chainwf.engines.spark.translation.types import Unsupported, string
 from chainwf.engines.spark.translation.values import filled
 
@@ -18,7 +18,7 @@ _START = "if(@1 < 0, length(@0) + @1 + 1, @1)"
 _SUBSTRING = f"""substr(@0, greatest(least({_START}, {_START} + @2), 1) + @1 * 0,
     greatest({_START}, {_START} + @2) - greatest(least({_START}, {_START} + @2), 1) + @2 * 0)"""
 _FIRST = "greatest(if(@1 < 0, {0}(@0) + @1 + 1, @1), 1) + @1 * 0"
-_SPLIT = r"""CASE WHEN @1 IS NULL THEN if(@0 IS NULL, NULL, array(@0)) WHEN @1 = '' THEN split(@0, '')
+_SPLIT = r"""CASE WHEN @1 IS NULL THEN if(@0 IS NULL, NULL, array(@0)) WHEN @1 = '' THEN array_remove(split(@0, ''), '')
     ELSE split(@0, concat(r'\Q', replace(@1, r'\E', r'\E\\E\Q'), r'\E')) END"""
 _ESCAPED = r"regexp_replace(replace(@0, '+', '%2B'), '%(?![0-9a-fA-F]{2})', '%25')"
 
@@ -58,7 +58,20 @@ def _formatted(call: Call) -> str:
 
 
 def _pattern(call: Call, options: int) -> str:
-    return java_pattern(call.constant(1), call.constant(options))
+    """Java would also try to match between the halves of a character that takes two of its units."""
+    return r"(?![\uDC00-\uDFFF])" + java_pattern(call.constant(1), call.constant(options))
+
+
+def _group(call: Call) -> int:
+    if (group := int(call.constant(2, "0"))) > group_count(call.constant(1)):
+        raise Unsupported("a group that the pattern lacks")
+    return group
+
+
+def _split_at(call: Call) -> str:
+    if re.search(r"[*?]|\{0|^$|\\[bB]", re.sub(r"\\[^bB]|\(\?", "", call.constant(1))):
+        raise Unsupported("splitting at a pattern with * or ?, which may match nothing")
+    return call.fill(f"split(@0, {string(_pattern(call, 2))})")
 
 
 def _matches(call: Call) -> str:
@@ -71,13 +84,13 @@ def _matches_whole(call: Call) -> str:
 
 
 def _extracted(call: Call) -> str:
-    return call.fill(f"regexp_extract(@0, {string(_pattern(call, 3))}, {int(call.constant(2, '0'))})")
+    return call.fill(f"regexp_extract(@0, {string(_pattern(call, 3))}, {_group(call)})")
 
 
 def _all_extracted(call: Call) -> str:
     if call.constant(2, "0") != "0" and re.search(r"\)[?*]|\||\{0", call.constant(1)):
         raise Unsupported("regexp_extract_all of a group that may take no part")
-    return call.fill(f"regexp_extract_all(@0, {string(_pattern(call, 3))}, {int(call.constant(2, '0'))})")
+    return call.fill(f"regexp_extract_all(@0, {string(_pattern(call, 3))}, {_group(call)})")
 
 
 def _replaced(call: Call) -> str:
@@ -129,7 +142,7 @@ TEXT_FORMS = [
     Form(
         "levenshtein editdist3",
         "text text",
-        "levenshtein(decode(encode(@0, 'UTF-8'), 'ISO-8859-1'), decode(encode(@1, 'UTF-8'), 'ISO-8859-1'))",
+        "levenshtein(@*)",
     ),
     Form("printf", "layout any...", _formatted, note="`%s`, `%d` and `%x`."),
     *(
@@ -152,6 +165,7 @@ TEXT_FORMS = [
 PATTERN_FORMS = [
     *(Form("regexp_matches", kinds, _matches) for kinds in ("text pattern", "text pattern options")),
     *(Form("regexp_full_match", kinds, _matches_whole) for kinds in ("text pattern", "text pattern options")),
+    Form("regexp_split_to_array str_split_regex string_split_regex", "text pattern", _split_at),
     Form("similar", "text pattern", _matches_whole, "@0 SIMILAR TO @1"),
     *(Form("regexp_extract", kinds, _extracted) for kinds in ("text pattern", "text pattern digits")),
     *(Form("regexp_extract_all", kinds, _all_extracted) for kinds in ("text pattern", "text pattern digits")),

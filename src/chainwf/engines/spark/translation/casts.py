@@ -9,8 +9,9 @@ _SPACE = r"r'^\s+|\s+$|(?<=\d)_(?=\d)'"
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _DAY = r"\d{1,6}([-/ ])\d\d?\1\d\d?"
 _CLOCK = r"\d\d?:\d\d?(:\d\d?(\.\d*)?)?"
-_OFFSET = r"\s?(Z|UTC|[-+]\d\d(:?\d\d)?)"
-_ISO = r"regexp_replace(trim(@0), r'^(\d+)[/ ](\d+)[/ ](\d+)', '$1-$2-$3')"
+_OFFSET = r"(Z|\s?[-+]\d\d(:?\d\d)?| [A-Za-z][\w/]*)"
+_ISO = r"regexp_replace('000' || trim(@0), r'^0*(\d{4,})[-/ ](\d+)[-/ ](\d+)', '$1-$2-$3')"
+_UNZONED = rf"regexp_replace({_ISO}, r' [A-Za-z][\w/]*$', '')"
 # Java prints 1.0E7 where DuckDB prints 10000000.0, and 1.0E-5 for 1e-05.
 _FLOAT_TEXT = r"""CASE WHEN isnan(@0) THEN 'nan' WHEN abs(@0) = double('inf') THEN if(@0 > 0, 'inf', '-inf')
     WHEN NOT contains(string(@0), 'E') THEN string(@0)
@@ -126,7 +127,7 @@ def _parsed(text: str, to: str, zone: str) -> str:
     elif to == TIME:
         template = rf"try_cast(regexp_extract(@0, r'^\s*(?:\d+-\d+-\d+[ T])?({_CLOCK})', 1) AS TIME(6))"
     elif to in (DATE, INSTANT) or types.is_stamp(to):
-        moment = f"try_cast({_ISO} AS {'TIMESTAMP_NTZ' if to == INSTANT else target})"
+        moment = f"try_cast({_UNZONED} AS {target})"
         if to == INSTANT:
             moment = rf"if(@0 RLIKE r':[\d.]+{_OFFSET}\s*$', try_cast({_ISO} AS TIMESTAMP), @1)"
         template = rf"if(@0 RLIKE r'^\s*{_DAY}([ T]{_CLOCK}({_OFFSET})?)?\s*$', {moment}, NULL)"

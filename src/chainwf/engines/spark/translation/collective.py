@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from chainwf.dialect import functions
 from chainwf.engines.spark.catalogue.aggregates import ROWS, WINDOWS
+from chainwf.engines.spark.translation.casts import cast
 from chainwf.engines.spark.translation.scopes import Scope
 from chainwf.engines.spark.translation.types import Unsupported, is_number
 from chainwf.engines.spark.translation.values import Value, comparable
@@ -39,6 +40,8 @@ def translated(expressions: Expressions, node: exp.Expr, scope: Scope) -> Value 
     form = expressions.form_for(parts.name, values)
     written = form.written(parts.name, [f"@{index}" for index in range(len(values))])
     type = expressions.oracle.type_of(written + " OVER ()" * bool(parts.window), values)
+    if form.kinds.startswith("printed"):
+        values[0] = cast(values[0], "VARCHAR", expressions.oracle)
     ending = " IGNORE NULLS" * parts.ignore_nulls
     if parts.filter:
         ending += f" FILTER (WHERE {expressions.condition(parts.filter, scope)})"

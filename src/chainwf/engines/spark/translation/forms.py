@@ -44,6 +44,7 @@ _KINDS: dict[str, tuple[Callable[[str], bool], str | None]] = {
     "list": (lambda type: type.endswith("]"), None),
     "numbers": (lambda type: types.is_number(types.item_type(type) or ""), None),
     "struct": (lambda type: bool(types.fields_of(type)), None),
+    "plain": (lambda type: not (type.endswith("]") or types.fields_of(type)), None),
     "printed": (lambda type: not type.endswith("]"), TEXT),
     **dict.fromkeys(("any", "same", "item"), (lambda type: True, None)),
 }

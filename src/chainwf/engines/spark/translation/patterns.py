@@ -83,6 +83,10 @@ def java_pattern(pattern: str, options: str = "") -> str:
     return f"(?du{''.join(_FLAGS[option] for option in options)}:{''.join(parts)})"
 
 
+def group_count(pattern: str) -> int:
+    return sum(token == "(" or (token.startswith("(?") and token.endswith(">")) for token in _TOKEN.findall(pattern))
+
+
 def _script(token: str) -> str:
     return re.sub(r"^(\\[pP]\{)(\w{3,}\})", r"\1Is\2", token)
 

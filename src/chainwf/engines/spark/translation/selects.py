@@ -46,7 +46,7 @@ class Select:
         if self._faulty:
             raise Faulty
         keys = self._grouping(tree.args["group"]) if tree.args.get("group") else None
-        body += f" GROUP BY {keys}" if keys else ""
+        body += f" GROUP BY {keys}" if keys and keys.strip() != "()" else ""
         if shapes.collapses(tree):
             ungrouped = {
                 n: v
@@ -144,9 +144,9 @@ class Select:
 
         having = tree.args.get("having")
         if having:
-            body += (
-                f"{'' if is_grouped else ' GROUP BY ()'} HAVING {self._expressions.condition(having.this, self._scope)}"
-            )
+            body += f" HAVING {self._expressions.condition(having.this, self._scope)}"
+        if is_grouped or having:  # Without keys, only an aggregate makes Spark give one row.
+            column(Value("count(*)", "BIGINT"))
         keys = [self._expressions.sort_key(ordered, column(value)) for ordered, value in self._sort_keys()]
         qualify = tree.args.get("qualify")
         test = qualify and column(

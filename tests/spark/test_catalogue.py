@@ -91,7 +91,9 @@ def awkward_rows():
     columns = {"id": list(range(400)), "g": [chance.choice([0, 0, 1, 1, 2, *range(3, 60)]) for _ in range(400)]}
     for (name, values), copy in itertools.product(VALUES.items(), range(3)):
         columns[f"{name}{copy}"] = chance.sample(([*values, None] * 400)[:400], 400)
-    return pa.table(columns)
+    return pa.table(
+        {name: pa.array(values, pa.int32() if name[0] == "p" else None) for name, values in columns.items()}
+    )
 
 
 def calls_of(form, name, collective):
@@ -105,6 +107,8 @@ def calls_of(form, name, collective):
             ]
             if first := next((column for start, column in FIRST.items() if name.startswith(start)), None):
                 arguments[0] = first
+            if name == "array_to_string":
+                arguments[1] = "', '"
             if name == "to_microseconds":  # The least whole number has no text as an interval.
                 arguments = ["p0"]
             if collective:  # Sums of the extremes depend on the order of the rows.
@@ -145,9 +149,8 @@ def differences(tmp_path):
             try:
                 assert spark_takes(query.format(call))
                 if masked:
-                    works = local.fetch(
-                        Statement(parse(f"SELECT try(hash({call})) IS NOT NULL FROM rows"), {"rows": rows}, ZONE)
-                    )[0]
+                    test = "true" if "ip_in_subnet" in call else f"try(hash({call})) IS NOT NULL"
+                    works = local.fetch(Statement(parse(f"SELECT {test} FROM rows"), {"rows": rows}, ZONE))[0]
                     table = table.append_column(f"ok{len(usable)}", works)
                 usable[call] = f"CASE WHEN ok{len(usable)} THEN {call} END" if masked else call
             except (NodeError, AssertionError):

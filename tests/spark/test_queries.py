@@ -29,7 +29,7 @@ QUERIES = [
 ]
 
 
-@pytest.mark.parametrize("query", QUERIES)
+@pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
 def test_a_query_gives_duckdbs_answer(project, query):
     found = project.run(f"{TABLES}out:\n  type: sql\n  query: |\n    {query}", show="out")["out"]
     expected = chainwf.run(project.file, show="out")["out"]

@@ -8,7 +8,7 @@ import re
 from chainwf.engines.duckdb import suffixes
 
 _OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
-_V4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
+V4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _URL = (
     r"(?s)^(?:([A-Za-z][A-Za-z0-9+.-]*)://(?:[^/?#]*@)?(\[[^\]/]*\]|[^:/?#]*)(?::([^/?#]*))?)?"
     r"([^?#]*)(?:\?([^#]*))?(?:#(.*))?"
@@ -25,12 +25,12 @@ MACROS = {
             WHEN len(h) = 2 AND length(h[1] || h[2]) < 32 THEN rpad(h[1], 32 - CAST(length(h[2]) AS INT), '0') || h[2]
             END)[1]""",
     "chainwf_v6": rf"""(a) AS list_transform([lower(regexp_replace(trim(a, '[] '), '%.*', ''))],
-        lambda t: chainwf_v6_halves(CASE WHEN regexp_matches(t, ':{_V4}$')
+        lambda t: chainwf_v6_halves(CASE WHEN regexp_matches(t, ':{V4}$')
             THEN regexp_replace(t, '[^:]*$', '')
                 || regexp_replace(chainwf_v4(regexp_extract(t, '[^:]*$')), '^(....)', '\1:')
             ELSE t END))[1]""",
     # Text that sorts as addresses do: '4' or '6', then hex digits. NULL if it is no address.
-    "chainwf_address": rf"""(a) AS CASE WHEN regexp_full_match(trim(a), '{_V4}') THEN '4' || chainwf_v4(trim(a))
+    "chainwf_address": rf"""(a) AS CASE WHEN regexp_full_match(trim(a), '{V4}') THEN '4' || chainwf_v4(trim(a))
         WHEN contains(a, ':') THEN regexp_replace('6' || chainwf_v6(a), '^60{{20}}ffff', '4') END""",
     "chainwf_subnet_edge": r"""(net, ones) AS list_transform(
         [{'a': chainwf_address(split_part(net, '/', 1)),

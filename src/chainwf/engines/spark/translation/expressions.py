@@ -90,7 +90,7 @@ class Expressions:
     def _value(self, node: exp.Expr, scope: Scope) -> Value:
         if isinstance(node, exp.Paren | exp.Alias):
             return self.value(node.this, scope)
-        if isinstance(node, exp.Column) and not node.is_star:
+        if isinstance(node, exp.Column) and isinstance(node.this, exp.Identifier):
             return scope.resolve([part.name for part in node.parts])
         if isinstance(node, exp.Literal) and node.is_string:
             return Value(string(node.name), "VARCHAR", to_sql(node), node.name)
@@ -107,7 +107,12 @@ class Expressions:
             self.faults.append((node, Unsupported(f"the function {name}")))
             self.values([argument for argument in arguments if not isinstance(argument, exp.Lambda)], scope)
             raise Faulty
-        value = self.call(name, self.values(arguments, scope))
+        values = self.values(arguments, scope)
+        if (
+            name.startswith("chainwf_") and len(values) == 1 and (source := values[0].source)
+        ):  # A macro's constant argument.
+            return self.oracle.constant(f"{name}({source})") or self.call(name, values)
+        value = self.call(name, values)
         return replace(value, source=to_sql(node)) if name == "list_value" and _is_constant(node) else value
 
     def _construct(self, node: exp.Expr, scope: Scope) -> Value | None:

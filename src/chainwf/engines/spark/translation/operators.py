@@ -62,6 +62,9 @@ def as_call(node: exp.Expr) -> Named | None:
         return "between", [this, node.args["low"], node.args["high"]]
     if isinstance(node, exp.Dot) and isinstance(other, exp.Anonymous):
         return other.name.lower(), [_as_value(this), *other.expressions]
+    if isinstance(node, exp.Column) and isinstance(this, exp.Anonymous):
+        *table, name = (part.copy() for part in node.parts[:-1])
+        return this.name.lower(), [exp.Column(this=name, table=next(reversed(table), None)), *this.expressions]
     if isinstance(node, exp.Array) and node.expressions and not node.find(exp.Comprehension):
         return "list_value", node.expressions
     if isinstance(node, exp.Bracket) and len(node.expressions) == 1:
@@ -105,6 +108,6 @@ def _as_value(node: exp.Expr) -> exp.Expr:
     """sqlglot leaves what stands before a method's dot as bare names."""
     if isinstance(node, exp.Identifier):
         return exp.Column(this=node.copy())
-    if isinstance(node, exp.Dot) and isinstance(node.this, exp.Identifier):
+    if isinstance(node, exp.Dot) and all(isinstance(part, exp.Identifier) for part in (node.this, node.expression)):
         return exp.Column(this=node.expression.copy(), table=node.this.copy())
     return node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,8 @@ class Select:
         self._items: Named = []
         self._ungrouped: list[Value] = []
         self._faulty = False
+        self._ungrouped_body = ""
+        self._set_keys: list[Value] = []
 
     def translated(self) -> Translated:
         tree, scope = self._tree, self._scope
@@ -46,6 +49,7 @@ class Select:
         if self._faulty:
             raise Faulty
         keys = self._grouping(tree.args["group"]) if tree.args.get("group") else None
+        self._ungrouped_body = body
         body += f" GROUP BY {keys}" if keys and keys.strip() != "()" else ""
         if shapes.collapses(tree):
             ungrouped = {
@@ -120,7 +124,27 @@ class Select:
 
     def _set(self, node: exp.Expr) -> str:
         word = _GROUPINGS.get(type(node))
-        return self._key(node).sql if word is None else f"{word} ({', '.join(map(self._set, node.expressions))})"
+        if word is None:
+            self._set_keys.append(self._key(node))
+            return self._set_keys[-1].sql
+        return f"{word} ({', '.join(map(self._set, node.expressions))})"
+
+    def _lone_total(self, items: str, having: str) -> str:
+        """The grand total of no rows, which DuckDB gives and Spark leaves out."""
+        group = self._tree.args.get("group")
+        parts = list(group.iter_expressions()) if group else []
+        if not parts or not all(map(_may_be_empty, parts)) or not self._set_keys:
+            return ""
+        for key, type in sorted(((v.sql, v.type) for v in self._set_keys), key=lambda pair: -len(pair[0])):
+            null = f"CAST(NULL AS {types.spark_type(type)})"
+            pattern = rf"{re.escape(key)}(?!\d)"
+            items, having = (
+                re.sub(pattern, null.replace("\\", "\\\\"), part.replace(f"grouping({key})", "1"))
+                for part in (items, having)
+            )
+        rows = self._ungrouped_body
+        total = f"SELECT {items}{rows}{' AND' if self._tree.args.get('where') else ' WHERE'} false{having}"
+        return f" UNION ALL SELECT * FROM ({total}) WHERE NOT EXISTS (SELECT 1{rows})"
 
     def _sort_keys(self) -> list[tuple[exp.Expr, Value]]:
         keys = []
@@ -143,8 +167,7 @@ class Select:
             return replace(value, sql=f"c{values.index(value)}")
 
         having = tree.args.get("having")
-        if having:
-            body += f" HAVING {self._expressions.condition(having.this, self._scope)}"
+        kept = f" HAVING {self._expressions.condition(having.this, self._scope)}" if having else ""
         if is_grouped or having:  # Without keys, only an aggregate makes Spark give one row.
             column(Value("count(*)", "BIGINT"))
         keys = [self._expressions.sort_key(ordered, column(value)) for ordered, value in self._sort_keys()]
@@ -156,7 +179,7 @@ class Select:
         groups = [column(self._key(key)).sql for key in (on.expressions or [on.this] if on else ())]
         is_plain = not is_grouped and not any(map(functions.aggregates, tree.expressions))
         items = [f"{_guarded(v) if is_plain else v.sql} AS c{index}" for index, v in enumerate(values)]
-        sql = f"SELECT {', '.join(items)}{body}"
+        sql = f"SELECT {', '.join(items)}{body}{kept}" + self._lone_total(", ".join(items), kept)
         if test:
             sql = f"SELECT * FROM ({sql}) WHERE {test.sql}"
         if groups:
@@ -166,6 +189,13 @@ class Select:
             shown = ", ".join(f"c{index}" for index in range(count))
             sql = f"SELECT {'DISTINCT ' * bool(distinct and not on)}{shown} FROM ({sql})"
         return sql + (f" ORDER BY {', '.join(keys)}" if keys else "") + self._queries.cut(tree)
+
+
+def _may_be_empty(part: exp.Expr) -> bool:
+    """Whether one of its grouping sets has no key."""
+    if isinstance(part, exp.GroupingSets):
+        return any(map(_may_be_empty, part.expressions))
+    return isinstance(part, exp.Rollup | exp.Cube) or (isinstance(part, exp.Tuple) and not part.expressions)
 
 
 def _guarded(value: Value) -> str:

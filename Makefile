@@ -19,11 +19,13 @@ lint: $(READY)
 docs: $(READY)
 	$(BIN)/chainwf schema > docs/workflow.schema.json
 	$(BIN)/python -c 'from chainwf.components.reference import *; print(reference_page(), end="")' > docs/components.md
+	$(BIN)/python -c 'from chainwf.engines.spark.catalogue.reference import *; print(functions_page(), end="")' > docs/functions.md
 
 bench: $(READY)
 	$(BIN)/python benchmarks/chaining.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/responsiveness.py
+	$(BIN)/python benchmarks/spark.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -9,6 +9,7 @@ from random_workflows import Maker
 from ruamel.yaml import YAML
 
 from chainwf.components.reference import json_schema, reference_page
+from chainwf.engines.spark.catalogue.reference import functions_page
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,6 +19,7 @@ def test_the_published_schema_and_reference_are_current():
         "run: make docs"
     )
     assert (ROOT / "docs/components.md").read_text() == reference_page(), "run: make docs"
+    assert (ROOT / "docs/functions.md").read_text() == functions_page(), "run: make docs"
 
 
 def test_the_schema_accepts_real_workflows(tmp_path):

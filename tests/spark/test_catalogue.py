@@ -5,6 +5,7 @@ import decimal
 import itertools
 import math
 import random
+import re
 from contextlib import closing
 
 import pyarrow as pa
@@ -112,9 +113,7 @@ def calls_of(form, name, collective):
             if name == "to_microseconds":  # The least whole number has no text as an interval.
                 arguments = ["p0"]
             if collective:  # Sums of the extremes depend on the order of the rows.
-                arguments = [
-                    a.replace("x0", "f0").replace("x1", "f1").replace("i0", "p0").replace("i1", "p1") for a in arguments
-                ]
+                arguments = [re.sub(r"\bx(?=\d)", "f", re.sub(r"\bi(?=\d)", "p", a)) for a in arguments]
                 arguments[1:] = ["id"] if name.startswith(("arg", "min_by", "max_by")) else arguments[1:]
             yield form.written(name, arguments)
 

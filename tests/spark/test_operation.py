@@ -7,16 +7,18 @@ import pytest
 import chainwf
 from chainwf.engines.spark.sizing import sizes
 
-ENDLESS = "a: {type: sql, query: SELECT max(md5(n::text)) FROM range(99999999999999) t(n), timeout: 8s}"
+ENDLESS = "a: {type: sql, query: SELECT max(length(md5(n::text))) FROM range(99999999999999) t(n), timeout: 5s}"
 
 
 def test_cancelling_stops_the_job(project, spark):
     assert "timed out" in project.failure(ENDLESS).message
     for _ in range(600):
-        if not (jobs := spark.sparkContext.statusTracker().getActiveJobsIds()):
+        tracker = spark.sparkContext.statusTracker()
+        busy = [*tracker.getActiveJobsIds(), *(e for e in tracker._jtracker.getExecutorInfos() if e.numRunningTasks())]
+        if not busy:
             break
         time.sleep(0.1)
-    assert not jobs
+    assert not busy
 
 
 def test_a_missing_java_gets_one_line(project):

@@ -23,7 +23,7 @@ QUERIES = [
     "SELECT k + 1 AS n, n * 2 AS m, unnest([v, 'q']) AS u, unnest([k]) FROM a",
     "SELECT v, u FROM a, unnest(string_split(v, ' ')) AS t(u)",
     "SELECT * FROM (VALUES (1, 'a'), (2.5, NULL)) t(x, y), generate_series(3, 1, -2)",
-    "SELECT t - TIMESTAMPTZ '2025-12-30 09:30:00' AS gap, {'é x': k} AS \"A`b.c\", NULL AS nothing, t::TIME FROM a ORDER BY v",
+    "SELECT t - TIMESTAMPTZ '2025-12-30 09:30:00' AS gap, {'é x': k} AS \"A`b.c\", NULL AS nothing, t::TIMESTAMP::TIME FROM a ORDER BY v",
     "SELECT v FROM a ORDER BY length(v) DESC, v LIMIT 2 OFFSET 1",
     "SELECT * FROM a ASOF LEFT JOIN b ON a.k >= b.k",
 ]

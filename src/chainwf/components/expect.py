@@ -1,5 +1,6 @@
 """Check rows against stated expectations."""
 
+import json
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -53,7 +54,7 @@ class Expect(Transform):
         summary = trees.select(
             "SELECT $reason, count(*), min($example) FROM $bad GROUP BY 1 ORDER BY 2 DESC, 1",
             reason=trees.column(marker),
-            example=example if shown else exp.Null(),
+            example=trees.cast(trees.call("to_json", example), TEXT) if shown else exp.Null(),
             bad=bad,
         )
         good: Step = Query(marked_with(marked, marker, trees.literal("")))
@@ -79,7 +80,7 @@ class Expect(Transform):
         lines = []
         for reason, count, values in found[:_SHOWN_REASONS]:
             assert isinstance(count, int)
-            values = values if isinstance(values, list) else []
+            values = json.loads(values) if isinstance(values, str) else []
             cells = (f"{n} = {'NULL' if v is None else excerpt(v, 40)}" for n, v in zip(shown, values, strict=True))
             lines.append(f"{reason}: {counted(count, 'row')}" + f", such as {', '.join(cells)}" * bool(shown))
         lines.append("to set bad rows aside and go on, use  on_bad_rows: reject")

@@ -14,7 +14,7 @@ from chainwf.errors import NodeError
 
 MAX_LINE_BYTES = 16 * 2**20
 FIRST_BLOCK_BYTES = 2**18
-BLOCK_BYTES = 3 * 2**20
+BLOCK_BYTES = 2 * 2**20
 LINE_REST_BYTES = 2**14
 
 _LINE_END = re.compile(rb"\r\n|\n|\r")

@@ -78,8 +78,11 @@ def connect(resources: Resources) -> Any:
     """A session of its own, so that its settings reach nobody else."""
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # Nothing here uses pandas.
     with _STARTING:
+        from pyspark.logger import PySparkLogger
         from pyspark.sql import SparkSession
 
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # They print the SQL, keys and all.
+            PySparkLogger.getLogger(name).disabled = True
         if resources.remote:
             spark = SparkSession.builder.remote(resources.remote).create()
         else:

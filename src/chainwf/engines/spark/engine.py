@@ -118,7 +118,14 @@ class SparkSession(ExitStack):
         self._local.cancel()
         if self._spark:
             with suppress(Exception):
-                self._spark.interruptTag(self._tag)
+                if self._is_remote:
+                    self._spark.interruptTag(self._tag)
+                else:
+                    self._spark.sparkContext.cancelJobsWithTag(self._tag)
+
+    @property
+    def _is_remote(self) -> bool:
+        return ".connect." in type(self._spark).__module__
 
     def _folder(self) -> Path:
         folder = self._scratch / os.urandom(8).hex()
@@ -167,7 +174,11 @@ class SparkSession(ExitStack):
         try:
             self._spark = self._connect()
             self._stop_if_cancelled()
-            self._spark.addTag(self._tag)
+            if self._is_remote:
+                self._spark.addTag(self._tag)
+            else:  # A local session's own tags miss the jobs that adaptive execution starts.
+                self._spark.sparkContext.addJobTag(self._tag)
+                self._spark.sparkContext.setInterruptOnCancel(True)
             yield
         except NodeError:
             raise

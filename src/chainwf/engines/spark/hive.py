@@ -13,6 +13,7 @@ from chainwf.plan.protocols import HiveFiles
 from chainwf.plan.schema import TEXT
 
 _TEXT_COLUMNS = "org.apache.hadoop.hive.serde2.columnar.ColumnarSerDe"
+_TEXT_ROWS = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
 
 
 def table(spark: Any, files: HiveFiles, folder: Path, drops: list[str], oracle: Oracle) -> Translated:
@@ -24,7 +25,8 @@ def table(spark: Any, files: HiveFiles, folder: Path, drops: list[str], oracle: 
     is_text = files.format == "sequence" or files.delimiter is not None
     layout = "STORED AS SEQUENCEFILE" if files.format == "sequence" else "STORED AS RCFILE"
     if files.format == "sequence":
-        layout = f"ROW FORMAT DELIMITED FIELDS TERMINATED BY {string(files.delimiter or chr(1))} {layout}"
+        delimiter = f"'field.delim' = {string(files.delimiter or chr(1))}"
+        layout = f"ROW FORMAT SERDE '{_TEXT_ROWS}' WITH SERDEPROPERTIES ({delimiter}) {layout}"
     elif is_text:
         layout = f"ROW FORMAT SERDE '{_TEXT_COLUMNS}' {layout}"
     held = [TEXT if is_text else column.type for column in files.schema]

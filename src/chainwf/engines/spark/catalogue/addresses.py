@@ -28,11 +28,12 @@ def _address(text: str) -> str:
 
 
 def _edge(ones: bool) -> str:
-    bits = r"CASE WHEN NOT contains(@0, '/') THEN 999 ELSE try_cast(regexp_extract(@0, r'^[^/]*/(\d{1,3}) *$', 1) AS INT) END"
+    bits = r"if(NOT contains(@0, '/'), 999, try_cast(regexp_extract(@0, r'^[^/]*/(\d{1,3}) *$', 1) AS INT))"
     digit = "int(conv(substr(net.a, 2 + int(net.bits div 4), 1), 16, 10)) & shiftright(240, net.bits % 4)"
     digit = f"({digit}) | shiftright(15, net.bits % 4)" if ones else digit
+    rest = "f" if ones else "0"
     body = f"""CASE WHEN net.bits IN (999, 4 * length(net.a) - 4) THEN net.a WHEN net.bits < 4 * length(net.a) - 4
-        THEN rpad(left(net.a, 1 + int(net.bits div 4)) || lower(hex({digit})), length(net.a), '{"f" if ones else "0"}') END"""
+        THEN rpad(left(net.a, 1 + int(net.bits div 4)) || lower(hex({digit})), length(net.a), '{rest}') END"""
     address = _let("host", "split_part(@0, '/', 1)", _address("host"))
     return _let("net", f"named_struct('a', {address}, 'bits', {bits})", body)
 

@@ -98,5 +98,5 @@ ARITHMETIC = [
     Form("isnan", "double", "if(@0 IS NULL, NULL, isnan(@0))"),
     Form("isinf", "double", "abs(@0) = double('inf')"),
     Form("isfinite", "double", "abs(@0) < double('inf')"),
-    Form("random", "", "rand()", note="Other numbers, of course."),
+    Form("random", "", "rand()", note="Each engine draws its own numbers."),
 ]

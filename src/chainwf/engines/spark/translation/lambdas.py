@@ -31,7 +31,7 @@ def translated(expressions: Expressions, name: str, arguments: Sequence[exp.Expr
     if name in TRANSFORMS + FILTERS:
         return _over_items(expressions, name, arguments, scope)
     if name == "chainwf_is_rule":
-        test = f"contains(split(@1, '/')[int(crc32(@0) % {suffixes.BUCKETS})], ' ' || @0 || ' ')"
+        test = f"contains(get(split(@1, '/'), int(crc32(@0) % {suffixes.BUCKETS})), ' ' || @0 || ' ')"
         return Value(filled(test, expressions.value(arguments[0], scope).sql, _suffix_rules()), BOOLEAN)
     if name in macros.MACROS and name not in catalogue.BY_NAME:
         return _expanded(expressions, name, expressions.values(arguments, scope), scope)

@@ -11,6 +11,7 @@ from chainwf.runtime import preview
 from chainwf.runtime.batch import Run
 from chainwf.runtime.events import Event, StageEnded, Warned
 from chainwf.runtime.request import Request
+from chainwf.service import local
 from chainwf.workflow.document import Workflow, load
 from chainwf.workflow.settings import byte_count
 
@@ -54,7 +55,7 @@ def check(
     engine: str | None = None,
 ) -> list[Problem]:
     """Every error and warning that can be found without running."""
-    return preview.checked(Request(_opened(workflow), params or {}, engine=engine)).problems
+    return preview.checked(Request(_opened(workflow), params or {}, engine=engine, host=local.host())).problems
 
 
 def run(
@@ -79,7 +80,19 @@ def run(
     except ValueError as error:
         raise invalid(f"memory: {error}") from None
     shown = [show] if isinstance(show, str) else show
-    request = Request(_opened(workflow), params or {}, shown, inputs or {}, chain, reuse, limit, None, engine, remote)
+    request = Request(
+        _opened(workflow),
+        params or {},
+        shown,
+        inputs or {},
+        chain,
+        reuse,
+        limit,
+        None,
+        engine,
+        remote,
+        host=local.host(),
+    )
     events: list[Event] = []
     with Run(
         request, lambda event: events.append(event) if isinstance(event, Warned | StageEnded) else None

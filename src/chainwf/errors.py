@@ -87,3 +87,8 @@ def excerpt(text: str, most: int = 80) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def storable(text: str) -> str:
+    """With escapes for what JSON or a database refuses: NUL, and the stray bytes of a file's name."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

@@ -17,6 +17,15 @@ def cache_home() -> Path:
     return platformdirs.user_cache_path("chainwf")
 
 
+def data_home() -> Path:
+    """The folder for what must be kept."""
+    if home := os.environ.get("CHAINWF_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("chainwf")
+
+
 @contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """Exclude other processes and threads that lock the same folder."""

@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from chainwf.cli import check, explain, inspect, run, schema, spark_size, templates
+from chainwf.cli import (
+    administration,
+    check,
+    explain,
+    inspect,
+    run,
+    runs,
+    schedules,
+    schema,
+    serving,
+    spark_size,
+    templates,
+)
 from chainwf.cli.printing import report
 from chainwf.errors import ChainwfError, RunError
 from chainwf.version import VERSION
@@ -22,8 +34,13 @@ for command in (
     templates.demo,
     schema.schema,
     spark_size.spark_size,
+    schedules.backfill,
+    serving.serve,
+    serving.worker,
 ):
     app.command()(command)
+for group in (runs.runs, schedules.schedule, administration.user, administration.token, administration.connection):
+    app.add_typer(group)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,18 +2,19 @@
 
 import typer
 
-from chainwf.cli.options import EngineName, File, Params, params_of
+from chainwf.cli.options import EngineName, File, Params, WorkspaceName, params_of
 from chainwf.cli.printing import report, say, visible
 from chainwf.errors import counted, listing
 
 
-def check(file: File, param: Params = None, engine: EngineName = None) -> None:
+def check(file: File, param: Params = None, engine: EngineName = None, workspace: WorkspaceName = "default") -> None:
     """Report every problem of a workflow, without running it."""
     from chainwf.runtime import preview
     from chainwf.runtime.request import Request
+    from chainwf.service import local
     from chainwf.workflow.document import load
 
-    plan = preview.checked(Request(load(file), params_of(param), engine=engine))
+    plan = preview.checked(Request(load(file), params_of(param), engine=engine, host=local.host(workspace)))
     report(plan.problems)
     warnings = len(plan.problems) - len(plan.errors)
     also = f", {counted(warnings, 'warning')}" if warnings else ""

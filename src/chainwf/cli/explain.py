@@ -3,7 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from chainwf.cli.options import EngineName, File, NoChain, Params, params_of
+from chainwf.cli.options import EngineName, File, NoChain, Params, WorkspaceName, params_of
 from chainwf.cli.printing import report, visible
 from chainwf.errors import counted, listing
 
@@ -12,13 +12,22 @@ if TYPE_CHECKING:
     from chainwf.workflow.graph import Ref
 
 
-def explain(file: File, param: Params = None, no_chain: NoChain = False, engine: EngineName = None) -> None:
+def explain(
+    file: File,
+    param: Params = None,
+    no_chain: NoChain = False,
+    engine: EngineName = None,
+    workspace: WorkspaceName = "default",
+) -> None:
     """Print the stages that a run would have, and their SQL."""
     from chainwf.runtime import preview
     from chainwf.runtime.request import Request
+    from chainwf.service import local
     from chainwf.workflow.document import load
 
-    chained = preview.chained(Request(load(file), params_of(param), chain=not no_chain, engine=engine))
+    chained = preview.chained(
+        Request(load(file), params_of(param), chain=not no_chain, engine=engine, host=local.host(workspace))
+    )
     report(chained.plan.problems)
     ops = chained.plan.ops.values()
     numbers = {ref: number for number, ref in enumerate(chained.stages, 1)}

@@ -15,6 +15,34 @@ NoChain = Annotated[bool, typer.Option("--no-chain", help="Store every node's re
 EngineName = Annotated[
     Literal["duckdb", "spark"] | None, typer.Option("--engine", help="By default, the workflow's, or duckdb.")
 ]
+WorkspaceName = Annotated[
+    str, typer.Option("--workspace", metavar="NAME", help="The workspace whose history and connections it uses.")
+]
+
+
+def group(name: str, help: str) -> typer.Typer:
+    return typer.Typer(name=name, help=help, no_args_is_help=True, rich_markup_mode=None)
+
+
+def size_of(text: str, flag: str, least: int = 0) -> int:
+    from chainwf.workflow.settings import byte_count
+
+    try:
+        size = byte_count(text)
+    except ValueError as error:
+        raise invalid(f"{flag}: {error}") from None
+    if size < least:
+        raise invalid(f"{flag} is at least {least // 10**6}MB")
+    return size
+
+
+def duration_of(text: str, flag: str) -> float:
+    from chainwf.workflow.settings import seconds
+
+    try:
+        return seconds(text)
+    except ValueError as error:
+        raise invalid(f"{flag}: {error}") from None
 
 
 def params_of(given: list[str] | None, flag: str = "-p") -> dict[str, str]:

@@ -2,13 +2,17 @@
 
 import sys
 from contextlib import closing, redirect_stdout
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from chainwf.cli.options import EngineName, File, NoChain, Params, params_of
+from chainwf.cli.options import EngineName, File, NoChain, Params, WorkspaceName, params_of, size_of
 from chainwf.cli.printing import say
 from chainwf.errors import NodeError, Problem, RunError, invalid
+
+if TYPE_CHECKING:
+    from chainwf.runtime.events import Event, Listener
+    from chainwf.runtime.request import Request
 
 
 def run(
@@ -24,24 +28,37 @@ def run(
     reuse: Annotated[bool, typer.Option("--reuse", help="Skip the stages in which nothing has changed.")] = False,
     memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Spill to disk above this, such as 2GB.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most stages that run at once.")] = None,
+    workspace: WorkspaceName = "default",
 ) -> None:
     """Check a workflow, then run it."""
-    from chainwf.cli import showing
-    from chainwf.cli.progress import Display
-    from chainwf.runtime.batch import Run
     from chainwf.runtime.request import Request
+    from chainwf.service import local
     from chainwf.workflow.document import load
-    from chainwf.workflow.settings import byte_count
 
     if format != "table" and len(show or ()) != 1:
         raise invalid(f"--format {format} prints one result", "name it with --show NODE")
-    try:
-        limit = None if memory is None else byte_count(memory)
-    except ValueError as error:
-        raise invalid(f"--memory: {error}") from None
-    request = Request(load(file), params_of(param), show or (), {}, not no_chain, reuse, limit, jobs, engine, remote)
+    limit, host = None if memory is None else size_of(memory, "--memory"), local.host(workspace)
+    request = Request(
+        load(file), params_of(param), show or (), {}, not no_chain, reuse, limit, jobs, engine, remote, host=host
+    )
+    with local.journalled(request, workspace) as journal:
+        carry_out(request, format, journal)
+
+
+def carry_out(request: "Request", format: Literal["table", "csv", "json"], *listeners: "Listener") -> None:
+    """Run with a display of progress, then print the results."""
+    from chainwf.cli import showing
+    from chainwf.cli.progress import Display
+    from chainwf.runtime.batch import Run
+
     display = Display()
-    with Run(request, display) as running:
+
+    def tell(event: "Event") -> None:
+        display(event)
+        for listener in listeners:
+            listener(event)
+
+    with Run(request, tell) as running:
         try:
             with redirect_stdout(sys.stderr), closing(display):  # A user's Python may print.
                 running.execute()

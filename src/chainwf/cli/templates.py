@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from chainwf.cli.printing import aligned, say
-from chainwf.cli.run import run
+from chainwf.cli.run import carry_out
 from chainwf.templates import TEMPLATES, create
 
 _DEMO = "fireware"
@@ -31,8 +31,11 @@ def new(
 
 def demo() -> None:
     """Run a ready workflow on synthetic data, in a temporary folder."""
+    from chainwf.runtime.request import Request
+    from chainwf.workflow.document import load
+
     with tempfile.TemporaryDirectory(prefix="chainwf-demo-") as folder:
         workflow = create(_DEMO, Path(folder))[0]
         say(f"{workflow.read_text()}\nRunning this workflow on a synthetic log:\n")
-        run(workflow, show=[TEMPLATES[_DEMO].result])
+        carry_out(Request(load(workflow), show=[TEMPLATES[_DEMO].result]), "table")
     say(f"\nFor a copy to change: chainwf new {_DEMO} my-workflow")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "chainwf.components"
 
 SECTIONS = {
-    "Data in and out": {"reading": "read values", "writing": "write"},
+    "Data in and out": {"reading": "read values", "writing": "write", "notifying": "notify"},
     "Tables": {
         "columns": "select drop rename derive case_when replace bin fill_missing",
         "rows": "where drop_missing distinct sort limit route",

@@ -12,6 +12,7 @@ from typing import Literal, cast
 from pydantic import Field
 from sqlglot import exp
 
+from chainwf import confinement
 from chainwf.components.declaration import Component, Context, Transform
 from chainwf.components.fields import Select
 from chainwf.components.reading import sql_type
@@ -63,7 +64,10 @@ class Python(Transform):
         """Finds the function without running any of its file."""
         if not (parts := re.fullmatch(r"(.+\.py):(\w+)", self.function)):
             raise NodeError(f"{excerpt(self.function)} is not of the form file.py:name", setting="function")
+        if (limits := confinement.current()) and not limits.python:
+            raise NodeError("python nodes are not allowed in this workspace", "an admin can allow them", setting="type")
         file, name = folder / parts[1], parts[2]
+        confinement.require_allowed(file, "function")
         try:
             module = ast.parse(file.read_bytes())
         except OSError as error:

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from chainwf.components.fields import Input, Wait
 from chainwf.errors import NodeError
+from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.schema import Schema
 from chainwf.plan.steps import Expand, Outcome, Query, Steps
@@ -28,6 +29,15 @@ class Context(Protocol):
 
     @property
     def timezone(self) -> str: ...
+
+    @property
+    def workflow(self) -> str: ...
+
+    @property
+    def node(self) -> str: ...
+
+    @property
+    def host(self) -> Host: ...
 
     @property
     def calculator(self) -> Calculator: ...

@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic_core import core_schema
 from sqlglot import exp
 
+from chainwf import confinement
 from chainwf.components import quoting
 from chainwf.dialect import functions, parameters, trees
 from chainwf.dialect.syntax import parse_expression, parse_query
@@ -84,7 +85,10 @@ def _path(given: object, info: ValidationInfo) -> Path:
         text = unquote(urlsplit(text).path)
     elif "://" in text:
         raise Invalid(f"{excerpt(text)} is a URL; only local files can be read and written")
-    return findings.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+    path = findings.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
+    if not confinement.is_allowed(path):
+        raise Invalid(f"{excerpt(text)} leads outside the workspace")
+    return path
 
 
 def _port(name: str) -> str:
@@ -103,6 +107,7 @@ _ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
 Input = Annotated[str, PlainValidator(_link), WithJsonSchema({"type": "string", "format": "node"})]
 Wait = Annotated[str, PlainValidator(_wait), WithJsonSchema({"type": "string", "format": "node"})]
 FilePath = Annotated[Path, PlainValidator(_path), WithJsonSchema({"type": "string", "format": "path"})]
+ColumnName = Annotated[str, WithJsonSchema({"type": "string", "format": "column"})]
 Port = Annotated[str, AfterValidator(_port)]
 Cell = Annotated[Scalar, PlainValidator(lambda given: _scalar(given, "one value")), WithJsonSchema(_ANY_SCALAR)]
 """A value whose type depends on the column that it meets."""
@@ -189,6 +194,9 @@ def tables_of(tree: exp.Expr) -> list[str]:
         is_open = pivot.this and not pivot.args.get("unpivot") and not all(on.find(exp.In) for on in pivot.expressions)
         if is_open:
             raise Invalid("PIVOT needs its values listed: ON column IN (...)", "a 'pivot' node finds them itself")
+    for call in tree.find_all(exp.Anonymous) if confinement.current() else ():
+        if functions.function_name(call) in functions.REVEALING:
+            raise Invalid(f"{call.name}() is not allowed in a workspace")
     for table in tree.find_all(exp.Table):
         if isinstance(table.this, exp.Func) and functions.function_name(table.this) not in functions.GENERATORS:
             name = functions.function_name(table.this) or table.this.sql_name().lower()

@@ -90,16 +90,14 @@ class Mask(Transform):
     """Replace values by pseudonyms: their HMAC-SHA256 in hex. Equal values stay equal, and NULL stays NULL."""
 
     columns: Many[str] = Field(min_length=1, description="Their names.")
-    key_env: str = Field(min_length=1, description="The environment variable that holds the secret key.")
+    key_env: str = Field(min_length=1, description="The environment variable or stored secret with the key.")
 
-    def query(self, rows: Table) -> exp.Select:
+    def steps(self, context: Context) -> Steps:
+        rows = context.table(self.input)
         columns = rows.columns(self.columns, "columns")
-        if not (key := os.fsencode(os.environ.get(self.key_env, ""))):
-            hint = "set it to a long random text; the same key gives the same pseudonyms"
-            raise NodeError(f"the environment variable {self.key_env} is not set", hint, setting="key_env")
+        key = os.fsencode(context.host.secret(self.key_env, "key_env"))
         block = (hashlib.sha256(key).digest() if len(key) > _SHA256_BLOCK else key).ljust(_SHA256_BLOCK, b"\0")
         inner, outer = (secret(bytes(byte ^ pad for byte in block).hex()) for pad in (0x36, 0x5C))
         template = "sha256(unhex($outer) || unhex(sha256(unhex($inner) || encode($text))))"
-        return rows.with_columns(
-            {c.name: trees.expression(template, inner=inner, outer=outer, text=hashed_text(c)) for c in columns}
-        )
+        masked = {c.name: trees.expression(template, inner=inner, outer=outer, text=hashed_text(c)) for c in columns}
+        return {"": Query(rows.with_columns(masked))}

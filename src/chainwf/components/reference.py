@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pydantic.json_schema import models_json_schema
+from typing_extensions import TypedDict
 
 from chainwf.components import catalogue
 from chainwf.components.declaration import Component
@@ -16,6 +17,28 @@ _SCALAR = ["string", "number", "boolean", "null"]
 _PARAMETER = {"type": "string", "pattern": r"^\$\{?\w+\}?$"}
 _SHORTHANDS = ("ColumnType", "Parameter")
 _KINDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
+
+
+class Described(TypedDict):
+    type: str
+    section: str
+    description: str
+    settings: Json
+
+
+def components() -> list[Described]:
+    sections = {
+        type: title for title, modules in catalogue.SECTIONS.items() for type in " ".join(modules.values()).split()
+    }
+    return [
+        Described(
+            type=type,
+            section=sections.get(type, "Plug-ins"),
+            description=inspect.cleandoc(catalogue.find(type).__doc__ or ""),
+            settings=catalogue.find(type).model_json_schema(),
+        )
+        for type in catalogue.names()
+    ]
 
 
 def json_schema() -> Json:

@@ -1,5 +1,6 @@
 """Components that summarise or reshape a table."""
 
+from collections.abc import Iterable
 from typing import Literal, Self, cast
 
 from pydantic import Field, model_validator
@@ -141,17 +142,19 @@ class Profile(Transform):
     columns: Many[str] = Field((), description="By default, all.")
 
     def query(self, rows: Table) -> exp.Select:
-        columns = rows.columns(self.columns, "columns") or rows.schema
-        statistics = [_statistics(column, place) for place, column in enumerate(columns)]
-        lists = rows.select([trees.named(trees.array(map(trees.struct, statistics)), "columns")])
-        items = [
-            trees.named(trees.call("struct_extract", trees.column("c"), trees.literal(name)), name)
-            for name in statistics[0]
-            if name != "place"
-        ]
-        template = """SELECT $items FROM (SELECT unnest("columns") AS c FROM $lists)
-            ORDER BY struct_extract(c, 'place')"""
-        return trees.select(template, items=items, lists=lists)
+        return profile_of(rows.select_all(), rows.columns(self.columns, "columns") or rows.schema)
+
+
+def profile_of(rows: exp.Query, columns: Iterable[Column]) -> exp.Select:
+    statistics = [_statistics(column, place) for place, column in enumerate(columns)]
+    items = [
+        trees.named(trees.call("struct_extract", trees.column("c"), trees.literal(name)), name)
+        for name in statistics[0]
+        if name != "place"
+    ]
+    template = """SELECT $items FROM (SELECT unnest("columns") AS c FROM (SELECT $lists AS "columns" FROM $rows))
+        ORDER BY struct_extract(c, 'place')"""
+    return trees.select(template, items=items, lists=trees.array(map(trees.struct, statistics)), rows=rows)
 
 
 def _statistics(column: Column, place: int) -> dict[str, exp.Expr]:

@@ -1,6 +1,7 @@
 """Where rows go."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import cast, get_args
 
@@ -15,7 +16,7 @@ from chainwf.connectors.files.sinks import FileSink, FolderSink, Mode
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.protocols import FileFormat, FileTarget
-from chainwf.plan.schema import TEXT
+from chainwf.plan.schema import TEXT, Schema
 from chainwf.plan.steps import Deliver, Pass, Steps
 from chainwf.plan.table import Table
 from chainwf.workflow.settings import Many
@@ -53,7 +54,9 @@ class Write(Component):
         if self.mode == "append" and target.format in ("json", "xlsx") and not is_folder:
             raise NodeError(f"rows cannot be appended to a {target.format} file", "use jsonl or csv", setting="mode")
         sink = (FolderSink if is_folder else FileSink)(target, self.mode, context.folder)
-        written = context.intermediate("escaped", _escaped(rows, target)) if self.escape_formulas else rows
+        written = rows
+        if self.escape_formulas:
+            written = context.intermediate("escaped", rows.select(without_formulas(rows.schema, target.partition_by)))
         return {"#write": Deliver(written, sink), "": Pass(rows)}
 
     def _target(self, rows: Table) -> FileTarget:
@@ -87,15 +90,16 @@ class Write(Component):
         )
 
 
-def _escaped(rows: Table, target: FileTarget) -> exp.Select:
-    items = []
-    for column in rows.schema:
+def without_formulas(schema: Schema, skip: Collection[str] = ()) -> list[exp.Expr]:
+    """The columns, with `'` before any name or text that a spreadsheet would run."""
+    items: list[exp.Expr] = []
+    for column in schema:
         value: exp.Expr = trees.column(column.name)
         name = column.name
-        if name not in target.partition_by:
+        if name not in skip:
             name = f"'{name}" if re.search(_FORMULA, name) else name
             if column.family == "text":
                 template = "CASE WHEN regexp_matches($x, $formula) THEN '''' || $x ELSE $x END"
                 value = trees.expression(template, x=trees.cast(value, TEXT), formula=trees.literal(_FORMULA))
         items.append(trees.named(value, name))
-    return rows.select(items)
+    return items

@@ -25,6 +25,9 @@ AGGREGATES = ORDER_SENSITIVE_AGGREGATES | _names(
 GENERATORS = _names("generate_series json_each json_tree range repeat unnest")
 """The table functions that read nothing but their arguments."""
 
+REVEALING = _names("current_query current_setting getenv json_serialize_plan")
+"""They tell of the process, or of the statement with its secret keys."""
+
 _VOLATILE = _names(
     """ago current_connection_id current_query current_query_id current_transaction_id sleep_ms
     current_date current_localtime current_localtimestamp gen_random_uuid get_current_time

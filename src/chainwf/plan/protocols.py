@@ -24,6 +24,7 @@ class ParquetFiles:
     paths: tuple[Path, ...]
     partitions: Schema = field(default_factory=Schema)
     columns: tuple[str, ...] | None = None
+    limit: int | None = None
 
 
 @dataclass(frozen=True)
@@ -243,6 +244,10 @@ class Sink(Protocol):
 
     def commit(self, token: str) -> None:
         """Make the prepared rows visible, all at once. Repeating a token does nothing."""
+
+    def forget(self, token: str) -> None:
+        """The token will not be repeated, so nothing more need be kept about it."""
+        return
 
     def abort(self) -> None:
         """Discard whatever is prepared and not committed."""

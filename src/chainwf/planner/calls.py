@@ -17,7 +17,7 @@ from chainwf.plan.steps import Expand, Pass, Query, Scan, Step
 from chainwf.planner import arguments, planning
 from chainwf.planner.context import NodeContext, Unavailable
 from chainwf.planner.ops import Facts
-from chainwf.workflow.document import Contents, contents, load
+from chainwf.workflow.document import Contents, contents
 from chainwf.workflow.graph import Ref
 
 if TYPE_CHECKING:
@@ -95,9 +95,9 @@ def _dry_run(
     """Check the called workflow without the values that vary, and find its columns if they need none."""
     key = ("dry", context.site.name)
     if key not in planner.facts.kept:
-        trial = planning.Planner(
-            Facts(planner.facts.running, planner.facts.now, kept={"files": _files(planner.facts)}), planner.calculator
-        )
+        facts = planner.facts
+        apart = Facts(facts.running, facts.now, facts.host, kept={"files": _files(facts)})
+        trial = planning.Planner(apart, planner.calculator)
         gate = Ref(context.site.name, PROBE)
         trial.ops[gate] = replace(context.base, ref=gate, inputs=(), waits=(), tolerates=())
         trial.paths.add([trial.ops[gate]], reads=False)
@@ -160,7 +160,7 @@ def _load(facts: Facts, path: Path) -> Contents:
     files = _files(facts)
     if path not in files:
         try:
-            workflow = load(path)
+            workflow = facts.host.workflow(path)
         except WorkflowError as error:
             problem = error.problems[0]
             raise NodeError(f"{path.name}: {problem.message}", problem.hint, setting="workflow") from None
@@ -183,9 +183,12 @@ def _size(facts: Facts, path: Path, within: tuple[Path, ...]) -> int:
     """About how many nodes a workflow expands to, told without planning any."""
     key = ("size", path.resolve())
     if key not in facts.kept:
-        if key[1] in within or len(within) > MAX_DEPTH or not path.is_file():
+        if key[1] in within or len(within) > MAX_DEPTH:
             return 0
-        document = _load(facts, path)
+        try:
+            document = _load(facts, path)
+        except NodeError:  # Planning reports it in its place.
+            return 0
         nodes = document.tree["nodes"].values() if document.header else ()
         called = [
             node["workflow"] for node in nodes if isinstance(node, dict) and isinstance(node.get("workflow"), str)

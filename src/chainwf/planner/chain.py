@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from chainwf.plan import shapes
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.steps import BatchMap, Deliver, Probe, Scan
 from chainwf.planner import cost
@@ -49,6 +50,8 @@ class Chainer:
     calculator: Calculator
     longest_chain: int
     enabled: bool = True
+    durable: bool = False
+    """Nodes may be added later, so what cannot be computed again is stored with all its columns."""
     estimates: dict[Ref, float] = field(default_factory=dict)
 
     def chain(self, plan: Plan, shown: Collection[Ref] = (), stored: Collection[Ref] = ()) -> Chained:
@@ -58,7 +61,11 @@ class Chainer:
         whole = [
             ref
             for ref, stage in stages.items()
-            if ref in shown or not stage.stores or _persists(stage.root) or not (self.enabled or _is_scan(stage.root))
+            if ref in shown
+            or not stage.stores
+            or _persists(stage.root)
+            or not (self.enabled or _is_scan(stage.root))
+            or (self.durable and not all(shapes.is_repeatable(op.tree) for op in stage.ops if op.tree))
         ]
         return Chained(plan, _prioritised(plan, stages), needed_columns(plan, whole))
 

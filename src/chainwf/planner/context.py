@@ -12,6 +12,7 @@ from sqlglot import exp
 from chainwf.components.declaration import Component
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, listing
+from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Statement
 from chainwf.plan.schema import ORDER, UNTYPED, Column, Schema, folded
 from chainwf.plan.steps import BatchMap, Deliver, Outcome, Pass, Probe, Query, Scan, Step, Steps
@@ -54,6 +55,18 @@ class NodeContext:
     @property
     def timezone(self) -> str:
         return self.site.timezone
+
+    @property
+    def workflow(self) -> str:
+        return [site for site, _ in self.site.with_callers()][-1].contents.name
+
+    @property
+    def node(self) -> str:
+        return self.site.name
+
+    @property
+    def host(self) -> Host:
+        return self._facts.host
 
     @property
     def outcome(self) -> Outcome | None:

@@ -17,7 +17,7 @@ from chainwf.workflow.settings import Invalid, validate
 from chainwf.workflow.tree import Map, Scalar
 
 _NAME = re.compile(r"[^./#\[\]\x00-\x1f]{1,200}")
-_FREE_TEXT = ("description", "pattern", "nulls")
+_FREE_TEXT = ("description", "pattern", "nulls", "message")
 
 
 @dataclass

@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from chainwf.components.declaration import Component
 from chainwf.errors import NodeError, Problem
+from chainwf.plan.host import Host
 from chainwf.plan.schema import Schema
 from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Step
 from chainwf.workflow.document import Contents
@@ -111,6 +112,7 @@ class Facts:
 
     running: bool = False
     now: datetime.datetime = field(default_factory=lambda: datetime.datetime.now(datetime.UTC))
+    host: Host = field(default_factory=Host)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     """By node, what its probe found."""
     schemas: dict[Ref, Schema] = field(default_factory=dict)

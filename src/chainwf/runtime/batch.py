@@ -7,25 +7,25 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from chainwf.connectors.fixed import rows_in_memory
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import Problem, RunError, invalid
 from chainwf.folders import Scratch, cache_home
-from chainwf.plan.protocols import Source, Statement, Tally, Widened
-from chainwf.plan.schema import Schema, folded
+from chainwf.plan.protocols import Sink, Source, Statement, Tally, Widened
+from chainwf.plan.schema import Schema
 from chainwf.plan.steps import BatchMap, Probe, Scan
 from chainwf.planner import ordering
 from chainwf.planner.chain import Chainer, Stage
 from chainwf.planner.ops import Facts, Plan
-from chainwf.runtime.cache import Cache
 from chainwf.runtime.engines import open_engine
 from chainwf.runtime.events import Listener, Progressed, StageEnded, StageStarted, State, Warned
 from chainwf.runtime.flow import Flow
 from chainwf.runtime.job import Done, Failure, Job
 from chainwf.runtime.request import Request, first_plan, shown_results
-from chainwf.runtime.reuse import Reuse
+from chainwf.runtime.reuse import Reuse, covers
 from chainwf.runtime.workers import Workers
 from chainwf.workflow.graph import Ref
 
@@ -44,7 +44,7 @@ class Run(ExitStack):
         self._request = request
         self._emit = listener
         self._facts = Facts(running=True)
-        self._token = os.urandom(12).hex()
+        self._token = request.ledger.token if request.ledger else os.urandom(12).hex()
         self._ended: dict[Ref, State] = {}
         self._done: dict[Ref, Done] = {}
         self._problems: dict[Problem, None] = {}
@@ -114,8 +114,8 @@ class Run(ExitStack):
         self._workers = Workers(engine, self.embedded)
         self.callback(self._workers.stop)
         self.shown = shown_results(plan, request)
-        self._chainer = Chainer(self.embedded, request.longest_chain, request.chain)
-        self._reuse = Reuse(Cache(request.workflow, self.folder), request.reuse, engine.version, self.embedded)
+        self._chainer = Chainer(self.embedded, request.longest_chain, request.chain, bool(request.ledger))
+        self._reuse = Reuse(request, self.folder, engine.version, self.embedded)
         self._adopt(plan)
 
     def _adopt(self, plan: Plan) -> None:
@@ -143,14 +143,7 @@ class Run(ExitStack):
             return True
         if done.stored is None:
             return ref in self._reuse.reusable and not self._reuse.reusable[ref].stored
-        needs, schema = self._chained.needs[ref], stage.root.full_schema
-        if done.stored.schema.names != schema.names:
-            return False
-        return all(
-            new.type == old.type and (done.needs is None or folded(new.name) in done.needs)
-            for old, new in zip(done.stored.schema, stage.root.schema or (), strict=False)
-            if needs is None or folded(new.name) in needs
-        )
+        return covers(done, stage, self._chained)
 
     def _is_stale(self) -> bool:
         """Planning is put off while there is other work to start, so that one plan serves many facts."""
@@ -188,7 +181,14 @@ class Run(ExitStack):
         self._reuse.started(stage)
         self._emit(StageStarted(str(ref), tuple(stage.nodes), self._failures[ref] + 1))
         path = self.folder / f"{os.urandom(8).hex()}.parquet"
-        self._workers.start(Job(stage, self._chained, inputs, path, f"{self._token} {ref}"))
+        self._workers.start(Job(stage, self._chained, inputs, path, partial(self._commit, f"{self._token} {ref}")))
+
+    def _commit(self, token: str, sink: Sink) -> None:
+        if self._request.ledger:
+            self._request.ledger.commit(sink, token)
+        else:
+            sink.commit(token)
+            sink.forget(token)
 
     def _await_one(self) -> None:
         if (ending := self._workers.next_result(_TICK_SECONDS)) is None:
@@ -221,10 +221,9 @@ class Run(ExitStack):
         self._tallied.update(tallies)
         rows = None if isinstance(root.step, Probe) else done.rows
         note = done.outcome.note if done.outcome else None
-        ended = StageEnded(
-            str(root.ref), tuple(stage.nodes), "reused" if reused else "succeeded", rows, note=note, tallies=tallies
-        )
-        self._end(stage, "succeeded", ended)
+        ended = StageEnded(str(root.ref), tuple(stage.nodes), "succeeded", rows, note=note, tallies=tallies)
+        stored = bool(done.stored) and not root.ref.internal
+        self._end(stage, "succeeded", replace(ended, state="reused" if reused else "succeeded", stored=stored))
 
     def _fail(self, job: Job, failure: Failure) -> None:
         stage, problem = job.stage, failure.culprit.site.problem(failure.error)

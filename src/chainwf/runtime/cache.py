@@ -10,9 +10,11 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from chainwf.connectors.files import atomic
 from chainwf.folders import cache_home
 from chainwf.plan.protocols import Stored, Tally
-from chainwf.plan.schema import Column, Schema
+from chainwf.plan.schema import ORDER, Column, Schema, folded
+from chainwf.planner.ops import Op, Order
 from chainwf.runtime.job import Done
 from chainwf.workflow.document import Workflow
 from chainwf.workflow.graph import Ref
@@ -30,22 +32,54 @@ class Receipt:
     target: str | None
 
 
+@dataclass(frozen=True)
+class Kept:
+    """A stage's rows. Only the `columns` have their values."""
+
+    stored: Stored
+    columns: Schema
+    order: Order
+    timezone: str
+
+
+def folder_for(workflow: Workflow) -> Path:
+    """Asking for it also removes the folders of workflows that have not run for long."""
+    folder = cache_home() / "stages" / _digest(workflow.folder.absolute() / Path(workflow.file).name)
+    with suppress(OSError):
+        os.utime(folder)
+    with suppress(OSError):
+        for other in folder.parent.iterdir():
+            if other.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
+                shutil.rmtree(other)
+    return folder
+
+
+def kept_rows(folder: Path, ref: Ref) -> Kept | None:
+    try:
+        entry = json.loads(_receipt(folder, ref).read_bytes())
+    except FileNotFoundError:
+        return None
+    if not entry["data"]:
+        return None
+    schema, needs = Schema.of(Column(*column) for column in entry["columns"]), entry["needs"]
+    columns = Schema.of(c for c in schema if c.name != ORDER and (needs is None or folded(c.name) in needs))
+    stored = Stored(folder / entry["data"], schema, entry["rows"])
+    return Kept(stored, columns, tuple(map(tuple, entry["order"])), entry["timezone"])
+
+
 class Cache:
     """Holds one entry for each stage. It is only a cache: whatever cannot be read or written is ignored."""
 
-    def __init__(self, workflow: Workflow, scratch: Path) -> None:
-        self._folder = cache_home() / "stages" / _digest(workflow.folder.absolute() / Path(workflow.file).name)
+    def __init__(self, folder: Path, scratch: Path, *, flushed: bool = False) -> None:
+        self._folder = folder
         self._scratch = scratch
+        self._flushed = flushed
         with suppress(OSError):
-            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            os.utime(self._folder)
-            for other in self._folder.parent.iterdir():
-                if other.stat().st_mtime < time.time() - KEPT_DAYS * 86_400:
-                    shutil.rmtree(other)
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
 
     def find(self, ref: Ref, key: str | None) -> Receipt | None:
         try:
-            entry = json.loads(self._receipt(ref).read_bytes())
+            entry = json.loads(_receipt(self._folder, ref).read_bytes())
             if entry["version"] != VERSION or key not in entry["keys"]:
                 return None
             schema = Schema.of(Column(*column) for column in entry["columns"])
@@ -56,10 +90,11 @@ class Cache:
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
-    def record(self, ref: Ref, keys: Collection[str], done: Done, target: str | None, keep_rows: bool) -> None:
+    def record(self, op: Op, keys: Collection[str], done: Done, target: str | None, keep_rows: bool) -> None:
+        ref = op.ref
         with suppress(OSError, ValueError, KeyError, TypeError):
-            before = json.loads(self._receipt(ref).read_bytes())
-            self._receipt(ref).unlink()
+            before = json.loads(_receipt(self._folder, ref).read_bytes())
+            _receipt(self._folder, ref).unlink()
             if before["data"]:
                 old = self._folder / Path(before["data"]).name
                 (shutil.rmtree if old.is_dir() else os.unlink)(old)
@@ -75,34 +110,39 @@ class Cache:
             "tallies": {name: astuple(tally) for name, tally in done.tallies.items()},
             "target": target,
             "data": data,
+            "order": op.order,
+            "timezone": op.site.timezone,
         }
         with suppress(OSError):
             if data and done.stored:
-                _link(done.stored.path, self._folder / data)
+                link(done.stored.path, self._folder / data)
+                for part in done.stored.parts if self._flushed else ():
+                    atomic.flush(part)
             draft = self._scratch / "receipt.json"
             draft.write_text(json.dumps(entry))
-            draft.replace(self._receipt(ref))
-
-    def _receipt(self, ref: Ref) -> Path:
-        return self._folder / f"{_digest(ref)}.json"
+            draft.replace(_receipt(self._folder, ref))
 
     def _borrow(self, name: str, schema: Schema, rows: int) -> Stored | None:
         """Link the rows into this run's folder, where another run cannot remove them."""
         own = self._scratch / name
         with suppress(OSError):
             if not own.exists():
-                _link(self._folder / name, own)
+                link(self._folder / name, own)
             return Stored(own, schema, rows)
         return None
+
+
+def _receipt(folder: Path, ref: Ref) -> Path:
+    return folder / f"{_digest(ref)}.json"
 
 
 def _digest(name: object) -> str:
     return hashlib.sha256(os.fsencode(str(name))).hexdigest()[:24]
 
 
-def _link(source: Path, target: Path) -> None:
+def link(source: Path, target: Path) -> None:
     if source.is_dir():
-        shutil.copytree(source, target, copy_function=lambda a, b: _link(Path(a), Path(b)))
+        shutil.copytree(source, target, copy_function=lambda a, b: link(Path(a), Path(b)))
         return
     try:
         os.link(source, target)

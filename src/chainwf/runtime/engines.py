@@ -1,10 +1,10 @@
 """Choose and open the engine for a run, and find what of a plan it cannot do."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from chainwf import confinement
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import NodeError, invalid
 from chainwf.plan.protocols import Calculator, Engine
@@ -24,18 +24,15 @@ def open_engine(request: "Request", plan: Plan, embedded: DuckDBEngine, scratch:
     from chainwf.engines.spark.engine import SparkEngine
 
     defaults, remote = request.defaults, request.remote
-    if defaults.connection and not remote:
-        variable = f"CHAINWF_CONNECTION_{defaults.connection.upper().replace('-', '_')}"
-        if not (remote := os.environ.get(variable)):
-            raise invalid(f"no connection '{defaults.connection}'", f"set {variable} to its sc:// address")
     conf = dict(defaults.spark_conf)
-    if not remote and any(map(_reads_hive, plan.ops.values())):
+    if not (remote or defaults.connection) and any(map(_reads_hive, plan.ops.values())):
         metastore = "jdbc:derby:memory:metastore;create=true"
         conf = {
             "spark.sql.catalogImplementation": "hive",
             "spark.hadoop.javax.jdo.option.ConnectionURL": metastore,
         } | conf
     try:
+        remote = remote or (defaults.connection and request.host.connection(defaults.connection))
         return SparkEngine(Resources(remote, request.memory_limit, conf), embedded, scratch)
     except NodeError as error:
         raise invalid(error.message, error.hint) from None
@@ -44,6 +41,9 @@ def open_engine(request: "Request", plan: Plan, embedded: DuckDBEngine, scratch:
 def reviewed(plan: Plan, request: "Request", calculator: Calculator) -> Plan:
     """The plan, with a problem for each part that the chosen engine cannot run."""
     oracles: dict[str, object] = {}
+    if request.engine_name == "spark" and (limits := confinement.current()) and not limits.spark:
+        refusal = NodeError("Spark is not allowed in this workspace", "an admin can allow it", setting="run")
+        plan.problems.append(contents(request.workflow).problem(refusal))
     for ref, op in plan.ops.items():
         if request.engine_name == "spark":
             errors = _beyond_spark(plan, op, calculator, oracles)

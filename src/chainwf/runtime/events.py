@@ -36,6 +36,7 @@ class StageEnded:
     note: str | None = None
     tallies: Mapping[str, Tally] = field(default_factory=dict)
     """By node, what became of the rows that it read."""
+    stored: bool = False
 
 
 @dataclass(frozen=True)

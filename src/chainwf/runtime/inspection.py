@@ -1,6 +1,6 @@
 """Find out how a data file is read, and what is in it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +9,13 @@ from chainwf.connectors.files.detection import likely_format
 from chainwf.dialect import trees
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import NodeError, Problem, invalid
-from chainwf.plan.protocols import Rows, Statement, Tally
+from chainwf.plan.protocols import Calculator, Rows, Statement, Tally
 from chainwf.plan.schema import NUMBER, TEXT, Schema
 from chainwf.runtime.batch import Run
 from chainwf.runtime.events import Event, StageEnded, Warned
 from chainwf.runtime.request import Request
 from chainwf.runtime.totals import total_rows
+from chainwf.runtime.trial import Trial
 from chainwf.workflow.builder import Builder
 from chainwf.workflow.graph import Ref
 
@@ -41,8 +42,16 @@ class Inspection:
             self.tally = event.tallies.get("data", self.tally)
 
 
-def inspect(path: str, given: Mapping[str, object]) -> Inspection:
-    """Read all of a file, folder or glob, with some settings `given`."""
+def inspect(
+    path: str,
+    given: Mapping[str, object],
+    trial: Trial | None = None,
+    look: Callable[[Calculator, Statement], None] = lambda calculator, rows: None,
+) -> Inspection:
+    """Read a file, folder or glob, with some settings `given`: all of it, unless in a `trial`.
+
+    `look` is shown its first rows.
+    """
     settings: dict[str, object] = {"path": path.replace("$", "$$"), **given}
     try:
         with closing(DuckDBEngine()) as engine:
@@ -55,12 +64,13 @@ def inspect(path: str, given: Mapping[str, object]) -> Inspection:
     builder.node("start", "limit", input="data", rows=ROWS_FOR_TOTALS)
     builder.node("bad", "limit", input="data.rejects", rows=_SHOWN_REJECTS)
     found = Inspection(settings)
-    with Run(Request(builder.build(), show=["profile", "start", "bad"]), found.listen) as run:
+    with Run(Request(builder.build(), show=["profile", "start", "bad"], trial=trial), found.listen) as run:
         run.execute()
         profile, start, bad = (run.result(Ref(name)) for name in ("profile", "start", "bad"))
         assert profile and start and bad
         found.profile, found.rejects = run.embedded.values(profile), run.embedded.values(bad)
         found.warnings = [warning for warning in found.warnings if "like a total" not in warning.message]
+        look(run.embedded, start)
         found.totals = _totals(run, start, run.embedded.describe(start))
         found.settings |= {
             name: value for name, value in run.source("data").settings().items() if name not in given or name == "types"

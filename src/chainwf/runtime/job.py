@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,18 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import Calculator, Engine, Feed, ParquetFiles, Session, Statement, Stored, Tally, Widened
+from chainwf.plan.protocols import (
+    Calculator,
+    Engine,
+    Feed,
+    ParquetFiles,
+    Session,
+    Sink,
+    Statement,
+    Stored,
+    Tally,
+    Widened,
+)
 from chainwf.plan.schema import Schema, folded
 from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Scan
 from chainwf.planner.binding import why_text
@@ -53,15 +64,17 @@ def judged(probe: Probe, stored: Stored, calculator: Calculator) -> Outcome:
 
 
 class Job:
-    """`inputs` are the stage's `reads`. What it stores goes to `path`; `token` names its commit."""
+    """`inputs` are the stage's `reads`. What it stores goes to `path`; `commit` makes its output visible."""
 
-    def __init__(self, stage: Stage, chained: Chained, inputs: Mapping[Ref, Relation], path: Path, token: str) -> None:
+    def __init__(
+        self, stage: Stage, chained: Chained, inputs: Mapping[Ref, Relation], path: Path, commit: Callable[[Sink], None]
+    ) -> None:
         self.stage = stage
         self._plan = chained.plan
         self._needs = chained.needs
         self._inputs = inputs
         self._path = path
-        self._token = token
+        self._commit = commit
         self._session: Session | None = None
         self._feeds: list[tuple[Op, Feed]] = []
         self._cancelled = False
@@ -80,7 +93,7 @@ class Job:
                 self._stop_if_cancelled()
                 self._committing = True
             if isinstance(step, Deliver):
-                step.sink.commit(self._token)
+                self._commit(step.sink)
             return done
         except NodeError as error:
             raise Failure(self.stage.root, error) from None

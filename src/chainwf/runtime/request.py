@@ -3,8 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from chainwf.errors import Problem, WorkflowError, invalid, suggest
+from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Source
 from chainwf.plan.steps import Scan
 from chainwf.planner.arguments import lacking
@@ -14,6 +16,10 @@ from chainwf.runtime.engines import reviewed
 from chainwf.workflow.document import Workflow, contents
 from chainwf.workflow.graph import Ref
 from chainwf.workflow.header import RunDefaults
+
+if TYPE_CHECKING:
+    from chainwf.runtime.ledger import Ledger
+    from chainwf.runtime.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,11 @@ class Request:
     jobs: int | None = None
     engine: str | None = None
     remote: str | None = None
+    most_memory: int | None = None
+    host: Host = field(default_factory=Host)
+    ledger: "Ledger | None" = None
+    """With one, the ends of the workflow are always kept."""
+    trial: "Trial | None" = None
 
     def __post_init__(self) -> None:
         if self.engine not in (None, "duckdb", "spark") or (self.remote and self.engine == "duckdb"):
@@ -55,11 +66,14 @@ class Request:
         return 25 if self.engine_name == "spark" else 250
 
     def plan(self, facts: Facts, calculator: Calculator, inputs: Mapping[str, Source]) -> Plan:
-        return reviewed(make_plan(self.workflow, self.params, facts, calculator, inputs), self, calculator)
+        facts.host = self.host
+        plan = reviewed(make_plan(self.workflow, self.params, facts, calculator, inputs), self, calculator)
+        return self.trial.cut(plan, shown_results(plan, self), calculator) if self.trial else plan
 
     @property
     def memory_limit(self) -> int | None:
-        return self.memory or self.defaults.memory
+        wanted = self.memory or self.defaults.memory
+        return min(filter(None, (wanted, self.most_memory)), default=None)
 
     @property
     def parallel_stages(self) -> int:
@@ -88,18 +102,19 @@ def first_plan(request: Request, facts: Facts, calculator: Calculator, inputs: M
 
 
 def shown_results(plan: Plan, request: Request) -> list[Ref]:
-    if request.show is not None:
-        return [Ref.parse(name) for name in request.show]
+    named = [Ref.parse(name) for name in request.show or ()]
+    if request.show is not None and not request.ledger:
+        return named
     read = {ref for op in plan.ops.values() for ref in op.inputs}
     own = [op for op in plan.ops.values() if op.site.caller is None and not op.ref.internal and op.gives_rows]
-    return [op.ref for op in own if op.ref not in read and not _is_idle(op)]
+    return list(dict.fromkeys([*named, *(op.ref for op in own if op.ref not in read and not _is_idle(op))]))
 
 
 def _is_idle(op: Op) -> bool:
     """Whether it only repeats what was written, or is a port for rejects that cannot have any."""
     component = op.site.component
     keeps_none = op.ref.port == "rejects" and getattr(component, "on_bad_rows", None) == "fail"
-    return keeps_none or bool(component and component.path_written())
+    return keeps_none or bool(component and (component.path_written() or op.site.type == "notify"))
 
 
 def _settle(plan: Plan) -> bool:

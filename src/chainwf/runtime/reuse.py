@@ -1,26 +1,32 @@
 """Decide which stages an earlier run has done already."""
 
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 from chainwf.plan.protocols import Calculator
+from chainwf.plan.schema import folded
 from chainwf.plan.steps import BatchMap, Deliver, Probe
 from chainwf.planner.chain import Chained, Stage
 from chainwf.planner.keys import result_keys
 from chainwf.planner.ops import Facts
-from chainwf.runtime.cache import Cache
+from chainwf.runtime.cache import Cache, folder_for
 from chainwf.runtime.job import Done, judged
+from chainwf.runtime.request import Request
 from chainwf.version import VERSION
 from chainwf.workflow.graph import Ref
 
 
 class Reuse:
-    """Every run leaves receipts. One that is `enabled` also uses them, and keeps its stages' rows."""
+    """Every run leaves receipts. One that reuses or is durable also uses them, and keeps its stages' rows."""
 
-    def __init__(self, cache: Cache, enabled: bool, engine: str, calculator: Calculator) -> None:
+    def __init__(self, request: Request, scratch: Path, engine: str, calculator: Calculator) -> None:
         self.reusable: dict[Ref, Done] = {}
-        self._cache = cache
-        self._enabled = enabled
+        self._ledger = ledger = request.ledger
+        self._cache = Cache(ledger.stages if ledger else folder_for(request.workflow), scratch, flushed=bool(ledger))
+        self._enabled = request.reuse or bool(ledger)
+        self._is_trial = request.trial is not None
         self._salt = f"{VERSION} {engine}"
         self._calculator = calculator
         self._keys: dict[Ref, str | None] = {}
@@ -28,7 +34,7 @@ class Reuse:
 
     def review(self, chained: Chained, shown: Collection[Ref], facts: Facts) -> bool:
         """Find the reusable stages of a new plan. True if that brought facts which would change it."""
-        self._keys = result_keys(chained, self._salt)
+        self._keys = self._ledger.keys(chained) if self._ledger else result_keys(chained, self._salt)
         self.reusable = {}
         learnt = False
         wanted = {*shown, *(ref for op in chained.plan.ops.values() if op.step is None for ref in op.inputs)}
@@ -37,7 +43,9 @@ class Reuse:
             if receipt and isinstance(step, BatchMap) and ref not in facts.schemas:
                 facts.schemas[ref], learnt = receipt.schema, True
             done = receipt and receipt.done
-            if receipt and isinstance(step, Deliver) and receipt.target != step.sink.fingerprint():
+            if receipt and isinstance(step, Deliver) and not self._ledger and receipt.target != step.sink.fingerprint():
+                done = None
+            if done and done.stored and not stage.root.is_action and not covers(done, stage, chained):
                 done = None
             if done and not done.stored and (isinstance(step, Probe) or (stage.stores and ref in wanted)):
                 done = None
@@ -58,8 +66,22 @@ class Reuse:
         self._earlier_keys[ref] = {key, *earlier} if key else set()
 
     def record(self, stage: Stage, done: Done) -> None:
+        if self._is_trial:
+            return
         root = stage.root
         target = root.step.sink.fingerprint() if isinstance(root.step, Deliver) else None
         persists = root.site.component is not None and root.site.component.persist
         keep = self._enabled or persists or isinstance(root.step, Probe)
-        self._cache.record(root.ref, self._earlier_keys[root.ref], done, target, keep)
+        with self._ledger.held() if self._ledger else nullcontext():
+            self._cache.record(root, self._earlier_keys[root.ref], done, target, keep)
+
+
+def covers(done: Done, stage: Stage, chained: Chained) -> bool:
+    """Whether stored rows have the columns that are now needed of a stage, in their present types."""
+    assert done.stored
+    needs = chained.needs[stage.root.ref]
+    return done.stored.schema.names == stage.root.full_schema.names and all(
+        new.type == old.type and (done.needs is None or folded(new.name) in done.needs)
+        for old, new in zip(done.stored.schema, stage.root.schema or (), strict=False)
+        if needs is None or folded(new.name) in needs
+    )

@@ -44,6 +44,10 @@ class Contents:
     problems: tuple[Problem, ...] = ()
     faulty: frozenset[str] = frozenset()
 
+    @property
+    def name(self) -> str:
+        return (self.header and self.header.name) or Path(self.file).stem
+
     def problem(self, error: NodeError, *within: str, node: str | None = None) -> Problem:
         line = error.line or line_of(self.tree, (*within, *error.setting))
         return Problem(message=error.message, hint=error.hint, file=self.file, line=line, node=node)
@@ -92,7 +96,17 @@ def _parse(workflow: Workflow) -> Contents:
         faulty = frozenset(str(path[1]) for path in wrong if len(path) == 2)
         header = [] if ("version",) in wrong else validate(Header, _without(tree, wrong))
     usable = None if isinstance(header, list) else header
+    problems += map(parsed.problem, _unknown_parameters(usable, faulty) if usable else ())
     return replace(parsed, header=usable, problems=tuple(problems), faulty=faulty)
+
+
+def _unknown_parameters(header: Header, faulty: frozenset[str]) -> list[NodeError]:
+    return [
+        NodeError(f"no parameter '{name}'", suggest(name, header.params, "parameters"), setting=("triggers", place))
+        for place, trigger in enumerate(header.triggers)
+        for name in (*trigger.params, trigger.file_param)
+        if name and name not in header.params and name not in faulty
+    ]
 
 
 def _without(tree: Map, wrong: set[SettingPath]) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from chainwf.workflow.cron import checked
 from chainwf.workflow.settings import Duration, Many, Settings, Size, TimeZone
 from chainwf.workflow.tree import Scalar
 
@@ -12,6 +13,8 @@ FORMAT_VERSION = 1
 
 ParameterType = Literal["text", "integer", "number", "boolean", "date", "timestamp", "path"]
 
+_TRIGGER_KINDS = ("cron", "every", "after", "files")
+_LONGEST_INTERVAL = 366 * 86_400
 _TYPES: dict[type, ParameterType] = {
     bool: "boolean",
     int: "integer",
@@ -56,7 +59,7 @@ class RunDefaults(Settings):
         None, description="By default `duckdb`, or `spark` if there is a `connection`."
     )
     memory: Size | None = Field(None, description="The engine spills to disk above this, such as `2GB`.")
-    connection: str | None = Field(None, description="Names a Spark Connect address: see CHAINWF_CONNECTION_<NAME>.")
+    connection: str | None = Field(None, description="Names a Spark Connect address.")
     spark_conf: dict[str, str] = Field({}, description="Spark's own settings.")
 
 
@@ -64,22 +67,50 @@ class Predecessors(Settings):
     """Other workflows, whose end starts this one."""
 
     workflows: Many[str] = Field(min_length=1, description="Their names.")
-    state: Literal["succeeded", "failed"] = Field("succeeded", description="How they must end.")
+    state: Literal["succeeded", "failed"] = Field(
+        "succeeded", description="`succeeded` waits for all of them; for `failed`, one is enough."
+    )
 
 
 class Trigger(Settings):
     """When a scheduler starts the workflow. `chainwf run` ignores it."""
 
-    cron: str | None = Field(None, description="A cron expression, in the workflow's time zone.")
+    cron: Annotated[str, AfterValidator(checked)] | None = Field(
+        None, description="A cron expression, in the workflow's time zone."
+    )
     every: Duration | None = Field(None, description="An interval.")
     after: Predecessors | None = Field(None, description="When other workflows end.")
-    files: str | None = Field(None, description="When files that match this glob arrive.")
+    files: str | None = Field(None, min_length=1, description="When files that match this glob arrive.")
+    file_param: str | None = Field(
+        None, description="With `files`: run once for each, with its path as this parameter."
+    )
+    params: dict[str, str] = Field({}, description="Values for the workflow's parameters.")
+    missed: Literal["latest", "all", "skip"] = Field(
+        "latest", description="Which times to make up for when no server was running."
+    )
+    overlap: Literal["queue", "skip", "allow"] = Field(
+        "queue", description="What to do while an earlier run of the workflow has not ended."
+    )
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in _TRIGGER_KINDS if getattr(self, kind) is not None)
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if len(self.model_fields_set) != 1:
+        if sum(getattr(self, kind) is not None for kind in _TRIGGER_KINDS) != 1:
             raise ValueError("a trigger is one of cron, every, after and files")
+        if self.file_param and not self.files:
+            raise ValueError("file_param needs files")
+        if self.every is not None and not 1 <= self.every <= _LONGEST_INTERVAL:
+            raise ValueError("every is from 1s to 366d")
         return self
+
+
+class FailureNotice(Settings):
+    """Where to tell of a run that failed."""
+
+    connection: str = Field(description="Names a webhook.", json_schema_extra={"format": "connection"})
 
 
 class Dashboard(Settings):
@@ -105,7 +136,8 @@ class Header(Settings):
     description: str = Field("", description="What the workflow does.")
     timezone: TimeZone = Field("UTC", description="Instants are shown, and cut into days, in this zone.")
     params: dict[str, Parameter] = Field({}, description="Parameters, by name.")
-    triggers: tuple[Trigger, ...] = Field((), description="When a scheduler starts the workflow.")
+    triggers: tuple[Trigger, ...] = Field((), max_length=100, description="When a scheduler starts the workflow.")
+    on_failure: FailureNotice | None = Field(None, description="Post a notice when a run fails.")
     run: RunDefaults | None = Field(None, description="Defaults for a run.")
     dashboard: Dashboard | None = Field(None, description="Settings of the workflow's dashboard.")
     nodes: dict[str, Any] = Field(min_length=1, description="The nodes, by name, in any order.")

@@ -62,7 +62,7 @@ def byte_count(text: object) -> int:
     return int(float(match[1]) * (1024 if match[3] else 1000) ** ("KMGT".index(match[2].upper()) + 1))
 
 
-def _zone(name: object) -> str:
+def zone_named(name: object) -> str:
     if name == "UTC":
         return "UTC"
     import zoneinfo
@@ -88,7 +88,7 @@ class Invalid(ValueError):
 
 Duration = Annotated[float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^{_DURATION}$"})]
 Size = Annotated[int, BeforeValidator(byte_count), WithJsonSchema({"type": "string", "pattern": f"^{_SIZE}$"})]
-TimeZone = Annotated[str, BeforeValidator(_zone)]
+TimeZone = Annotated[str, BeforeValidator(zone_named)]
 Many = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 """A list, of which a single item may be written alone."""
 

@@ -91,3 +91,12 @@ def line_of(tree: object, path: SettingPath) -> int | None:
             tree = tree[step]
             line = getattr(tree, "line", line)
     return line
+
+
+def plain(tree: object) -> object:
+    """What a tree says, without where it was written. Quotes count, since they can change a value's type."""
+    if isinstance(tree, dict):
+        return {str(key): plain(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return list(map(plain, tree))
+    return (str(tree), bool(tree.style)) if isinstance(tree, Scalar) else tree

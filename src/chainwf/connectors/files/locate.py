@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
+from chainwf import confinement
 from chainwf.connectors.files.kinds import BY_EXTENSION
 from chainwf.errors import NodeError, suggest
 
@@ -58,6 +59,9 @@ def extension_of(path: Path) -> str:
 def locate(path: Path, base: Path) -> list[DataFile]:
     """The file itself, a folder's files at any depth, or a glob's matches, in order of name."""
     root, pattern = _split(path, base)
+    confinement.require_allowed(root)
+    if confinement.current() and ".." in pattern.split("/"):
+        raise NodeError("in a workspace, '..' cannot follow a wildcard", setting="path")
     if pattern:
         matches = [root / match for match in glob.glob(pattern, root_dir=root, recursive=True)]
         shown = [m for m in matches if not any(_hidden(part, pattern) for part in m.relative_to(root).parts)]
@@ -125,11 +129,13 @@ def _hidden(name: str, pattern: str = "") -> bool:
 
 
 def _within(path: Path) -> Iterator[Path]:
+    confinement.require_allowed(path)
     if not path.is_dir():
         yield path
         return
     seen = set()
     for folder, folders, names in os.walk(path, onerror=_unreadable, followlinks=True):
+        confinement.require_allowed(folder)
         seen.add(os.path.realpath(folder))
         folders[:] = [f for f in folders if not _hidden(f) and os.path.realpath(f"{folder}/{f}") not in seen]
         yield from (Path(folder, name) for name in names if not _hidden(name))
@@ -140,6 +146,7 @@ def _unreadable(error: OSError) -> None:
 
 
 def _described(path: Path, root: Path, base: Path) -> DataFile:
+    confinement.require_allowed(path)
     try:
         status = path.stat()
     except OSError as error:

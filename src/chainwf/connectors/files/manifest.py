@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from chainwf import confinement
 from chainwf.dialect.syntax import parse_type
 from chainwf.errors import NodeError
 from chainwf.plan.schema import Column, Schema
@@ -36,6 +37,8 @@ class Manifest:
 
 def read(folder: Path) -> Manifest | None:
     path = folder / NAME
+    if not confinement.is_allowed(path):
+        return None
     try:
         content = json.loads(path.read_bytes())
         if content["version"] != VERSION:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from chainwf import confinement
 from chainwf.connectors.files import atomic, manifest
 from chainwf.connectors.files.locate import NothingThere, fingerprint, label, locate
 from chainwf.errors import NodeError, listing
@@ -26,6 +27,7 @@ class _Staging(Sink):
     def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
         self._label = label(target.path, base)
         self._target = replace(target, path=target.path.resolve())
+        confinement.require_allowed(self._target.path.parent)
         self._mode = mode
         self._scratch: Scratch | None = None
         self._schema = Schema()
@@ -66,7 +68,6 @@ class FileSink(_Staging):
 
     def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
         super().__init__(target, mode, base)
-        self._tokens: set[str] = set()
         with self._reporting():
             if self._target.path.is_dir():
                 raise NodeError(f"{self._label} is a folder, and a file would replace it", setting="path")
@@ -82,17 +83,28 @@ class FileSink(_Staging):
             return session.export(statement, replace(self._target, path=self._stage(schema)))
 
     def commit(self, token: str) -> None:
-        if token in self._tokens:
-            return
-        path, staged = self._target.path, self._staged
+        """The file passes through a folder named after the token. If that is there and empty, it has arrived."""
+        path, passage = self._target.path, self._passage(token)
         with self._reporting(), locked(path.parent):
-            if self._mode == "append" and path.exists() and path.stat().st_size:
-                from chainwf.connectors.files.appending import concatenate
+            if not passage.exists() or any(passage.iterdir()):
+                staged = self._staged
+                if self._mode == "append" and path.exists() and path.stat().st_size:
+                    from chainwf.connectors.files.appending import concatenate
 
-                staged = concatenate(self._target, self._staged, self._label)
-            atomic.replace_file(staged, path)
-        self._tokens.add(token)
+                    staged = concatenate(self._target, staged, self._label)
+                draft = passage if passage.exists() else staged.with_name("passage")
+                draft.mkdir(exist_ok=True)
+                staged.replace(draft / "staged")
+                atomic.flush(draft)
+                draft.rename(passage)
+                atomic.replace_file(passage / "staged", path)
         self.abort()
+
+    def forget(self, token: str) -> None:
+        shutil.rmtree(self._passage(token), ignore_errors=True)
+
+    def _passage(self, token: str) -> Path:
+        return self._target.path.with_name(f".chainwf-commit-{hashlib.sha256(token.encode()).hexdigest()[:24]}")
 
 
 class FolderSink(_Staging):

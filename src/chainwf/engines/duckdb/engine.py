@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
+from chainwf import confinement
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import to_sql
 from chainwf.engines.duckdb import macros, relations, writing
@@ -49,6 +50,10 @@ class DuckDBEngine:
         if threads:
             config["threads"] = threads
         self._database = duckdb.connect(config=config)
+        if limits := confinement.current():
+            # A second wall, should any SQL get past the checks with a file's name in it.
+            folders = trees.array(trees.literal(f"{limits.home / name}/") for name in ("files", "cache", "runs"))
+            self._database.execute(f"SET allowed_directories = {to_sql(folders)}; SET enable_external_access = false")
         self._idle: list[DuckDBSession] = []
         self._lock = threading.Lock()
 

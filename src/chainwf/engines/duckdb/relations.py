@@ -78,7 +78,8 @@ def _parquet(files: ParquetFiles) -> exp.Select:
     named = [exp.EQ(this=exp.Var(this=name), expression=value) for name, value in options.items()]
     items = trees.columns(files.columns) if files.columns else [exp.Star()]
     template = "SELECT $items FROM read_parquet($files, $options)"
-    return trees.select(template, items=items, files=_paths(files.paths), options=named)
+    rows = trees.select(template, items=items, files=_paths(files.paths), options=named)
+    return rows if files.limit is None else rows.limit(files.limit, copy=False)
 
 
 class _Table:

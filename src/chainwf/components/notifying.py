@@ -1,0 +1,38 @@
+"""Tell people about rows."""
+
+from pydantic import Field
+
+from chainwf.components.declaration import Component, Context
+from chainwf.components.fields import ColumnName, Input
+from chainwf.connectors import webhook
+from chainwf.plan.steps import Deliver, Pass, Steps
+from chainwf.workflow.settings import Duration, Many
+
+
+class Notify(Component):
+    """Post a notice to a webhook if there are any rows, and pass the rows on.
+
+    The JSON body has `text`, `workflow`, `node`, `count`, and the first 20 `rows`. A crash or a retry may send a
+    notice twice, with the same `Idempotency-Key` header.
+    """
+
+    input: Input = Field(description="The rows to tell of.")
+    connection: str = Field(description="Names the webhook.", json_schema_extra={"format": "connection"})
+    message: str = Field("", description="`{column}` is the first row's value, and `{rows}` the number of rows.")
+    keys: Many[ColumnName] = Field((), description="Send a notice for each combination of their values, up to 100.")
+    throttle: Duration | None = Field(None, description="For the same keys, send no more than one notice in this time.")
+
+    def steps(self, context: Context) -> Steps:
+        from chainwf.connectors.notices import COUNT, PLACEHOLDER, Notices
+
+        rows = context.table(self.input)
+        keys = tuple(column.name for column in rows.columns(self.keys, "keys"))
+        message = PLACEHOLDER.sub(
+            lambda name: name[0] if name[1] == COUNT else f"{{{rows.column(name[1], 'message').name}}}", self.message
+        )
+        url = context.host.connection(self.connection)
+        webhook.require_webhook(self.connection, url)
+        about = {"workflow": context.workflow, "node": context.node}
+        origin = f"{context.folder} {about}"
+        sink = Notices(self.connection, url, message, keys, self.throttle, origin, about, context.calculator)
+        return {"#notify": Deliver(rows, sink), "": Pass(rows)}

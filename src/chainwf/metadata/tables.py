@@ -1,0 +1,195 @@
+"""The tables. Instants that people read are ISO 8601 text in UTC; deadlines are seconds since 1970."""
+
+import datetime
+import time
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+"""The migration that leads to these tables."""
+
+metadata = MetaData()
+
+
+def stamp(seconds: float | None = None) -> str:
+    """An instant, by default now, as text that sorts by time."""
+    instant = datetime.datetime.fromtimestamp(time.time() if seconds is None else seconds, datetime.UTC)
+    return instant.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _key(name: str, type: Any = Text, within: str | None = None) -> Column[Any]:
+    parents = [ForeignKey(within, ondelete="CASCADE")] if within else []
+    return Column(name, type, *parents, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, type: Any = Text, default: object = None) -> Column[Any]:
+    return Column(name, type, nullable=False, default=default)
+
+
+users = Table(
+    "users",
+    metadata,
+    _key("name"),
+    _required("role"),
+    Column("password", Text),
+    _required("python", Boolean, False),
+    _required("spark", Boolean, False),
+    _required("disabled", Boolean, False),
+    _required("most_running", Integer, 4),
+    _required("most_queued", Integer, 1000),
+    Column("memory", BigInteger),
+    _required("created", Text, stamp),
+)
+tokens = Table(
+    "tokens",
+    metadata,
+    _key("digest"),
+    _required("id"),
+    _required("kind"),
+    Column("user", Text, index=True),
+    _required("label", Text, ""),
+    _required("created", Text, stamp),
+    Column("expires", Text),
+)
+attempts = Table("attempts", metadata, _key("subject"), _required("count", Integer), _required("until", Double))
+workspaces = Table("workspaces", metadata, _key("name"))
+shares = Table(
+    "shares",
+    metadata,
+    _key("workspace", within="workspaces.name"),
+    _key("user", within="users.name"),
+    _required("role"),
+)
+connections = Table(
+    "connections",
+    metadata,
+    _key("workspace", within="workspaces.name"),
+    _key("name"),
+    _required("kind"),
+    _required("sealed_url"),
+    _required("created", Text, stamp),
+)
+workflows = Table(
+    "workflows",
+    metadata,
+    _key("workspace", within="workspaces.name"),
+    _key("name"),
+    _required("version", Integer),
+    _required("description"),
+    _required("updated"),
+    _required("author"),
+)
+versions = Table(
+    "versions",
+    metadata,
+    _key("workspace", within="workspaces.name"),
+    _key("name"),
+    _key("version", Integer),
+    _required("text"),
+    _required("outline", JSON),
+    _required("author"),
+    _required("created"),
+)
+runs = Table(
+    "runs",
+    metadata,
+    _key("id"),
+    _required("workspace"),
+    _required("workflow"),
+    Column("version", Integer),
+    _required("origin"),
+    _required("user"),
+    _required("state"),
+    Column("wanted", Text),
+    _required("priority", Integer, 0),
+    _required("params", JSON, {}),
+    _required("options", JSON, {}),
+    _required("exclusive", Boolean, False),
+    _required("scheduled_time"),
+    _required("created"),
+    Column("started", Text),
+    Column("ended", Text),
+    Column("text", Text),
+    _required("revision", Integer, 0),
+    Column("earlier", Text),
+    _required("fence", Integer, 0),
+    Column("lease", Double),
+    _required("interruptions", Integer, 0),
+    _required("problems", JSON, []),
+    _required("has_results", Boolean, True),
+    Index("runs_of_workspace", "workspace", "id"),
+    Index("runs_of_workflow", "workspace", "workflow", "id"),
+    Index("runs_in_state", "state", "workspace", "workflow", "id"),
+    Index("runs_by_age", "has_results", "ended"),
+)
+stages = Table(
+    "stages",
+    metadata,
+    _key("run", within="runs.id"),
+    _key("name"),
+    _required("changed"),
+    _required("nodes", JSON),
+    _required("state"),
+    Column("progress", Double),
+    Column("rows", BigInteger),
+    _required("seconds", Double, 0.0),
+    _required("counts", JSON, {}),
+    _required("stored", Boolean, False),
+)
+logs = Table(
+    "logs",
+    metadata,
+    _key("run", within="runs.id"),
+    _key("line", Integer),
+    _required("time"),
+    _required("level"),
+    _required("message"),
+)
+notices = Table(
+    "notices",
+    metadata,
+    _key("run", within="runs.id"),
+    _required("connection"),
+    _required("tries", Integer, 0),
+    _required("due", Double),
+)
+triggers = Table(
+    "triggers",
+    metadata,
+    _key("id"),
+    _required("workspace"),
+    _required("workflow"),
+    _required("kind"),
+    _required("settings", JSON),
+    _required("timezone"),
+    _required("paused", Boolean, False),
+    Column("next_time", Double),
+    Column("due", Double, index=True),
+    _required("succeeded", JSON, []),
+    Column("error", Text),
+    Index("triggers_of_workflow", "workspace", "workflow"),
+)
+arrivals = Table("arrivals", metadata, _key("trigger", within="triggers.id"), _key("file"))
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _required("time", Text, stamp),
+    _required("user"),
+    _required("action"),
+    Column("workspace", Text),
+    _required("subject"),
+)

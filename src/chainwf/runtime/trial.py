@@ -1,0 +1,113 @@
+"""Cut a plan down to a trial: what some results need, over the start of each source, writing nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import Calculator, Feed, ParquetFiles, Piece, Source, Statement, Tally, Widened
+from chainwf.plan.schema import Schema
+from chainwf.plan.steps import Deliver, Pass, Scan
+from chainwf.planner.ops import Plan
+from chainwf.workflow.graph import Ref
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from chainwf.plan.protocols import Relation
+
+SAMPLE_ROWS = 50_000
+_MOST_BATCHES = 100
+_COUNT = trees.select("SELECT count(*) FROM rows")
+
+
+@dataclass
+class Trial:
+    """`sampled` collects the nodes of which only the start was read."""
+
+    sampled: set[str] = field(default_factory=set)
+
+    def cut(self, plan: Plan, shown: Collection[Ref], calculator: Calculator) -> Plan:
+        wanted, ops = set(shown), {}
+        for ref, op in reversed(plan.ops.items()):
+            if ref in wanted:
+                if isinstance(op.step, Deliver):
+                    op = replace(op, step=Pass(), tree=None, inputs=(), schema=None, passive=True)
+                elif isinstance(op.step, Scan):
+                    op = replace(op, step=Scan(_Start(op.step.source, op.site.name, self, calculator)))
+                wanted.update(op.dependencies)
+                ops[ref] = op
+        nodes = {ref.node for ref in wanted}
+        problems = [problem for problem in plan.problems if problem.node is None or problem.node in nodes]
+        return replace(plan, ops=dict(reversed(ops.items())), problems=problems)
+
+
+class _Start(Source):
+    def __init__(self, source: Source, node: str, trial: Trial, calculator: Calculator) -> None:
+        self.scan_cost = source.scan_cost
+        self._source = source
+        self._note = partial(trial.sampled.add, node)
+        self._calculator = calculator
+
+    def schema(self) -> Schema:
+        return self._source.schema()
+
+    def fingerprint(self) -> None:
+        return None
+
+    def settings(self) -> dict[str, object]:
+        return self._source.settings()
+
+    def settle(self) -> bool:
+        return self._source.settle()
+
+    def scan(self, columns: frozenset[str] | None) -> Relation:
+        rows = self._source.scan(columns)
+        if isinstance(rows, Feed):
+            return _FirstBatches(rows, self._note)
+        if isinstance(rows, ParquetFiles):
+            ((count,),) = self._calculator.values(Statement(_COUNT, {"rows": rows}))
+            if int(str(count)) > SAMPLE_ROWS:
+                self._note()
+                return replace(rows, limit=SAMPLE_ROWS)
+        return rows
+
+
+class _FirstBatches:
+    """Reads them at once, so that a fault surfaces before the engine starts."""
+
+    def __init__(self, feed: Feed, note: Callable[[], None]) -> None:
+        self.schema, self.arrow_schema = feed.schema, feed.arrow_schema
+        self._batches: list[pa.RecordBatch] = []
+        self._tally, self._failure = Tally(), None
+        try:
+            for batch in feed.open():
+                if self._tally.read >= SAMPLE_ROWS or len(self._batches) == _MOST_BATCHES:
+                    note()
+                    return
+                self._batches.append(batch)
+                self._tally += Tally(len(batch))
+            self._tally = feed.finish()
+        except (NodeError, Widened) as failure:
+            self._failure = failure
+
+    def open(self) -> Iterator[pa.RecordBatch]:
+        return iter(self._batches)
+
+    def progress(self) -> float:
+        return 1.0
+
+    def finish(self) -> Tally:
+        if self._failure:
+            raise self._failure
+        return self._tally
+
+    def distribute(self, run: Callable[[Sequence[Piece]], list[object]]) -> list[str]:
+        raise NodeError("a trial runs on the embedded engine")
+
+    def cancel(self) -> None:
+        pass

@@ -1,0 +1,75 @@
+"""What an editor asks while a workflow is being written. None of it changes anything."""
+
+from functools import cache
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from pydantic import Field, JsonValue
+
+from chainwf.components import reference
+from chainwf.server.asking import Body, Children, Here, Params, Text
+from chainwf.service.access import Place
+from chainwf.service.records import Checked, Inspected, Preview
+from chainwf.service.sandbox import Sandbox
+from chainwf.workflow.reader import MAX_BYTES
+
+router = APIRouter(tags=["authoring"])
+
+
+class Draft(Body):
+    text: str = Field(max_length=MAX_BYTES, description="The workflow file.")
+    name: Text = Field("workflow", description="What messages call it.")
+    params: Params = {}
+
+
+class ToCheck(Draft):
+    engine: Literal["duckdb", "spark"] | None = None
+
+
+class ToPreview(Draft):
+    result: Text = Field(description="`node` or `node.port`.")
+
+
+class ToInspect(Body):
+    path: Text = Field(description="A file, a folder or a glob.")
+    settings: dict[Text, JsonValue] = Field({}, description="Settings of `read`.")
+
+
+@router.get("/components")
+def list_components() -> list[reference.Described]:
+    """Each type of node, with the JSON Schema of its settings."""
+    return _components()
+
+
+@router.get("/schema")
+def get_schema() -> dict[str, Any]:
+    """The JSON Schema of workflow files."""
+    return _schema()
+
+
+@router.post("/check", response_model=Checked)
+def check(place: Here, sandbox: Children, given: ToCheck) -> Any:
+    """Every problem, each node's columns, and the nodes that would run as one query."""
+    return _ask(place, sandbox, "looking.check", given.name, given.text, given.params, given.engine)
+
+
+@router.post("/preview", response_model=Preview)
+def preview(place: Here, sandbox: Children, given: ToPreview) -> Any:
+    """A node's first rows and column statistics, computed from the start of each file. Nothing is written."""
+    return _ask(place, sandbox, "looking.preview", given.name, given.text, given.params, given.result)
+
+
+@router.post("/inspect", response_model=Inspected)
+def inspect(place: Here, sandbox: Children, given: ToInspect) -> Any:
+    """How a file is read."""
+    return _ask(place, sandbox, "looking.inspect", given.path, given.settings)
+
+
+_components = cache(reference.components)
+_schema = cache(reference.json_schema)
+
+
+def _ask(place: Place, sandbox: Sandbox, task: str, *arguments: object) -> Any:
+    """A draft can use the workspace's connections, so viewers may not send one."""
+    place.require_writable()
+    return sandbox.ask(place, task, *arguments)

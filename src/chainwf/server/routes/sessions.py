@@ -1,0 +1,52 @@
+"""Signing in and out."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from chainwf.server.asking import API, COOKIE, Body, Text, Who
+from chainwf.service import accounts, credentials
+from chainwf.service.records import User
+
+router = APIRouter(tags=["sessions"])
+
+
+class SignIn(Body):
+    name: Text
+    password: Text
+
+
+@router.post("/sign-in")
+def sign_in(given: SignIn, request: Request, response: Response) -> User:
+    """Sets the session cookie."""
+    store = request.app.state.store
+    session = credentials.sign_in(store, given.name, given.password, _address(request))
+    _keep(session, request, response)
+    return accounts.own(credentials.identify(store, session))
+
+
+@router.get("/sign-in/link", status_code=303, response_class=RedirectResponse)
+def follow_link(token: str, request: Request) -> Response:
+    """Sign in by a one-time link, which clears the user's password so that a new one can be set."""
+    response = RedirectResponse(f"{API}/me", 303)
+    _keep(credentials.follow_link(request.app.state.store, token, _address(request)), request, response)
+    return response
+
+
+@router.post("/sign-out", status_code=204)
+def sign_out(caller: Who, request: Request, response: Response) -> None:
+    credentials.sign_out(caller.store, request.scope["secret"])
+    response.delete_cookie(COOKIE, httponly=True)
+
+
+@router.get("/me")
+def me(caller: Who) -> User:
+    return accounts.own(caller)
+
+
+def _address(request: Request) -> str:
+    return request.client.host if request.client else "unknown"
+
+
+def _keep(session: str, request: Request, response: Response) -> None:
+    secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(COOKIE, session, credentials.SESSION_SECONDS, httponly=True, samesite="lax", secure=secure)

@@ -1,0 +1,1 @@
+"""What the server and the command line both call: accounts, saved workflows, the queue, schedules."""

@@ -1,0 +1,75 @@
+"""The threads that keep the service going: a worker, and with a server also the scheduler and upkeep."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from chainwf.metadata.store import Store
+from chainwf.service import sandbox, upkeep
+from chainwf.service.journals import Journals
+from chainwf.service.scheduler import Scheduler
+from chainwf.service.worker import Worker
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """How many runs at once, the bytes that each may use, and the seconds of silence after which one is taken back."""
+
+    slots: int
+    memory: int
+    lease: float
+
+    @classmethod
+    def of(cls, slots: int | None, memory: int | None, lease: float) -> "Capacity":
+        slots = max(2, min((os.cpu_count() or 1) // 2, 8)) if slots is None else slots
+        machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return cls(slots, memory or max(1, machine // 2 // max(slots, 2) // 10**9) * 10**9, lease)
+
+
+@contextmanager
+def working(store: Store, capacity: Capacity) -> Iterator[None]:
+    stopping = threading.Event()
+    sandbox.start()
+    worker = Worker(store, stopping, capacity.slots, capacity.memory, capacity.lease)
+    thread = _repeat("worker", worker.step, 0, stopping)
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+        worker.join()
+
+
+@contextmanager
+def scheduling(store: Store, keep_runs: float, keep_results: float) -> Iterator[None]:
+    stopping, scheduler = threading.Event(), Scheduler(store)
+    _repeat("scheduler", scheduler.fire_times, 0.2, stopping)
+    _repeat("file watcher", scheduler.watch_files, 0.5, stopping)
+    _repeat("journal reader", Journals(store).read, 0.5, stopping)
+    _repeat("notices", partial(upkeep.send_notices, store), 0.5, stopping)
+    _repeat("retention", partial(upkeep.forget, store, keep_runs, keep_results), 3_600, stopping)
+    try:
+        yield
+    finally:
+        stopping.set()
+
+
+def _repeat(name: str, step: Callable[[], None], pause: float, stopping: threading.Event) -> threading.Thread:
+    def loop() -> None:
+        while not stopping.is_set():
+            try:
+                step()
+            except Exception as error:  # The database may be restarting.
+                _log.error("%s: %s", name, str(error).partition("\n")[0] or type(error).__name__)
+                stopping.wait(2)
+            stopping.wait(pause)
+
+    thread = threading.Thread(target=loop, name=name, daemon=True)
+    thread.start()
+    return thread

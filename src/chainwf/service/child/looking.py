@@ -1,0 +1,137 @@
+"""Look at a workflow or a file without changing anything."""
+
+import datetime
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from chainwf import confinement
+from chainwf.components.summaries import profile_of
+from chainwf.errors import Problem, WorkflowError, invalid
+from chainwf.plan.protocols import Calculator, Statement
+from chainwf.planner import arguments
+from chainwf.planner.chain import Chainer
+from chainwf.planner.nodes import read_nodes
+from chainwf.planner.ops import Facts
+from chainwf.runtime import inspection
+from chainwf.runtime.batch import Run
+from chainwf.runtime.request import first_plan, shown_results
+from chainwf.runtime.trial import SAMPLE_ROWS, Trial
+from chainwf.service import records
+from chainwf.service.child import results
+from chainwf.service.child.running import request_for
+from chainwf.service.child.serving import Parent
+from chainwf.workflow.document import Workflow, contents
+from chainwf.workflow.editing import with_nodes
+
+PREVIEW_ROWS = 100
+_MOST_PROBLEMS = 200
+_MOST_PROFILED = 100
+
+
+def outline(parent: Parent, name: str, text: str) -> tuple[records.Outline, list[Problem]]:
+    """With the faults that no file or connection could mend."""
+    document = contents(Workflow(text, parent.files, f"{name}.yaml"))
+    header, problems = document.header, list(document.problems)
+    found = records.Outline(description="", timezone="UTC", params={}, nodes=[], triggers=None, on_failure=None)
+    if header:
+        now, engine = datetime.datetime.now(datetime.UTC), results.engine_for(parent)
+        values, faults, _ = arguments.resolve(document, {}, base=parent.files, now=now, calculator=engine)
+        nodes = read_nodes(document, values)
+        problems += faults
+        problems += [document.problem(e, "nodes", node.name, node=node.name) for node in nodes for e in node.errors]
+        lacking = arguments.lacking(document, {})
+        is_whole = len(header.triggers) == len(document.tree.get("triggers") or ())
+        is_whole &= "timezone" in header.model_fields_set or not document.tree.get("timezone")
+        found = records.Outline(
+            description=parent.cleaned(header.description[:500]),
+            timezone=header.timezone,
+            params={name: name in lacking for name in map(str, (*header.params, *document.faulty))},
+            nodes=[str(name) for name in header.nodes],
+            triggers=[trigger.model_dump(mode="json") for trigger in header.triggers] if is_whole else None,
+            on_failure=parent.cleaned(header.on_failure.connection) if header.on_failure else None,
+        )
+    return found, _told(parent, sorted(problems, key=lambda problem: problem.line or 0))
+
+
+def check(parent: Parent, name: str, text: str, params: Mapping[str, object], engine: str | None) -> records.Checked:
+    request, calculator = request_for(parent, name, text, params, engine=engine, show=None), results.engine_for(parent)
+    plan = request.plan(Facts(), calculator, {})
+    nodes: dict[str, records.CheckedNode] = {}
+    for ref, op in plan.ops.items():
+        if op.site.caller is None:
+            node = nodes.setdefault(ref.node, records.CheckedNode(ports={}, inputs=[]))
+            node["inputs"] += [str(i) for i in op.inputs if i.node != ref.node and str(i) not in node["inputs"]]
+            if not ref.internal:
+                node["ports"][ref.port] = results.described(op.schema) if op.schema else None
+    stages = []
+    if not plan.errors:
+        chained = Chainer(calculator, request.longest_chain).chain(plan, shown_results(plan, request))
+        stages = [
+            [n for n in dict.fromkeys(op.ref.node for op in s.ops) if n in nodes] for s in chained.stages.values()
+        ]
+    return records.Checked(problems=_told(parent, plan.problems), nodes=nodes, stages=list(filter(None, stages)))
+
+
+def preview(parent: Parent, name: str, text: str, params: Mapping[str, object], result: str) -> records.Preview:
+    trial = Trial()
+    request = request_for(parent, name, text, params, engine="duckdb", show=[result], trial=trial)
+    with Run(request, lambda event: None) as run:
+        run.execute()
+        if not (statement := run.result(run.shown[0])):
+            raise invalid(f"'{result}' is skipped, so it has no rows")
+        page, profile = _start(run.embedded, statement), _profile(run.embedded, statement)
+    page["total"] = profile[0]["rows"]
+    return records.Preview(**page, profile=profile, sampled=sorted(trial.sampled), sample_rows=SAMPLE_ROWS)
+
+
+def inspect(parent: Parent, path: str, settings: Mapping[str, object]) -> records.Inspected:
+    confinement.require_allowed(path)
+    trial, seen = Trial(), []
+    found = inspection.inspect(path, settings, trial, lambda engine, rows: seen.append(_start(engine, rows)))
+    page = seen[0]
+    page["total"] = found.tally.read
+    return records.Inspected(
+        **page,
+        settings=found.settings,
+        counts=vars(found.tally),
+        sampled=bool(trial.sampled),
+        rejects=[dict(zip(("file", "line", "text", "reason"), row, strict=True)) for row in found.rejects],
+        totals=found.totals,
+        problems=_told(parent, [replace(p, file=None, line=None, node=None) for p in found.warnings]),
+    )
+
+
+def extended(parent: Parent, order: Mapping[str, Any], nodes: Mapping[str, object]) -> str:
+    """The run's text with more nodes, if they are sound. What was wrong before is no reason to refuse them."""
+    text = with_nodes(Workflow(order["text"], parent.files), nodes)
+    params = {"scheduled_time": order["scheduled_time"], **order["params"]}
+    request = request_for(parent, order["workflow"], text, params, engine=order["options"].get("engine"))
+    try:
+        first_plan(request, Facts(), results.engine_for(parent), {})
+    except WorkflowError as error:
+        raise WorkflowError(replace(problem, line=None) for problem in error.problems) from None
+    return text
+
+
+def _start(calculator: Calculator, rows: Statement) -> records.Page:
+    schema = calculator.describe(rows)
+    first = results.cells(calculator, replace(rows, tree=rows.tree.limit(PREVIEW_ROWS)), schema, as_text=True)
+    return records.Page(columns=results.described(schema), rows=first, total=len(first))
+
+
+def _profile(calculator: Calculator, rows: Statement) -> list[dict[str, Any]]:
+    statement = replace(rows, tree=profile_of(rows.tree, calculator.describe(rows).columns[:_MOST_PROFILED]))
+    found: list[dict[str, Any]] = calculator.fetch(statement).to_pylist()
+    return [{name: _brief(value) for name, value in column.items()} for column in found]
+
+
+def _brief(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value[:200] if isinstance(value, str) else value
+
+
+def _told(parent: Parent, problems: Sequence[Problem]) -> list[Problem]:
+    return [parent.problem(problem) for problem in problems[:_MOST_PROBLEMS]]

@@ -1,0 +1,64 @@
+"""Carry out one run, or what is left of it."""
+
+import io
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from chainwf.plan.host import Host
+from chainwf.runtime.batch import Run
+from chainwf.runtime.events import Event, Progressed, StageEnded, Warned
+from chainwf.runtime.journal import recorded
+from chainwf.runtime.ledger import Ledger
+from chainwf.runtime.request import Request
+from chainwf.service.child.serving import Parent
+from chainwf.workflow.document import Workflow
+
+_MOST_PRINTED_LINES = 1_000
+
+
+def request_for(parent: Parent, name: str, text: str, params: Mapping[str, object], **options: Any) -> Request:
+    host = Host(parent.connection, partial(parent.ask, "workflow"))
+    workflow = Workflow(text, parent.files, f"{name}.yaml")
+    return Request(workflow, params, most_memory=parent.engine_memory, host=host, **options)
+
+
+def run(parent: Parent, order: Mapping[str, Any]) -> None:
+    options, runs = dict(order["options"]), parent.home / "runs"
+    ledger = Ledger(runs / order["id"], order["id"], partial(parent.ask, "permit"), options.pop("redone", {}))
+    ledger.open(runs / order["earlier"] if order["earlier"] else None)
+    params = {"scheduled_time": order["scheduled_time"], **order["params"]}
+    sys.stdout = sys.stderr = _Printed(parent)
+
+    def report(event: Event) -> None:
+        if isinstance(event, Progressed):
+            parent.ask("progress", event.shares)
+            return
+        if isinstance(event, Warned):
+            event = Warned(parent.problem(event.problem))
+        elif isinstance(event, StageEnded) and event.note:
+            event = replace(event, note=parent.cleaned(event.note))
+        parent.ask("event", recorded(event))
+
+    with Run(
+        request_for(parent, order["workflow"], order["text"], params, ledger=ledger, **options), report
+    ) as running:
+        running.execute()
+
+
+class _Printed(io.TextIOBase):
+    """What a `python` node prints goes to the run's log."""
+
+    def __init__(self, parent: Parent) -> None:
+        self._parent = parent
+        self._begun = ""
+        self._left = _MOST_PRINTED_LINES
+
+    def write(self, text: str) -> int:
+        *lines, self._begun = (self._begun + text).split("\n") if self._left else [""]
+        for line in lines[: self._left]:
+            self._left -= 1
+            self._parent.ask("printed", self._parent.cleaned(line))
+        return len(text)

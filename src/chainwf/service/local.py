@@ -1,0 +1,69 @@
+"""What a run on the command line or from Python has of the service. The database is opened only if it is needed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from chainwf.errors import ChainwfError, NodeError, Problem, storable
+from chainwf.folders import data_home
+from chainwf.plan.host import Host
+from chainwf.runtime.journal import Journal
+from chainwf.runtime.request import Request
+from chainwf.workflow.document import contents
+
+
+def host(workspace: str = "default") -> Host:
+    @cache
+    def stored(name: str) -> str | None:
+        if not (os.environ.get("CHAINWF_DATABASE_URL") or (data_home() / "chainwf.db").exists()):
+            return None
+        from chainwf.metadata.store import Store
+        from chainwf.service.connections import url_of
+
+        with closing(Store()) as store:
+            return url_of(store, workspace, name)
+
+    return Host(stored)
+
+
+@contextmanager
+def journalled(request: Request, workspace: str = "default", scheduled_time: float | None = None) -> Iterator[Journal]:
+    """Record a run for the history, and post the notice if it fails."""
+    journal = Journal(
+        workspace=workspace,
+        workflow=storable(contents(request.workflow).name[:200]),
+        file=storable(str(request.workflow.folder / Path(request.workflow.file).name)),
+        user="(command line)",
+        scheduled_time=scheduled_time,
+        params={storable(name): storable(str(value)) for name, value in request.params.items()},
+    )
+    state, problems = "failed", list[Problem]()
+    try:
+        yield journal
+        state = "succeeded"
+    except KeyboardInterrupt:
+        state = "cancelled"
+        raise
+    except ChainwfError as error:
+        problems = list(error.problems)
+        if warning := _post_failure(request, journal.id, problems):
+            raise type(error)([*problems, warning]) from None
+        raise
+    finally:
+        told = [{k: storable(v) if isinstance(v, str) else v for k, v in asdict(p).items()} for p in problems[:200]]
+        journal.close(state, told)
+
+
+def _post_failure(request: Request, run: str, problems: list[Problem]) -> Problem | None:
+    document = contents(request.workflow)
+    if notice := document.header and document.header.on_failure:
+        from chainwf.connectors.webhook import post_failure
+
+        try:
+            post_failure(notice.connection, request.host.connection(notice.connection), document.name, run, problems)
+        except NodeError as error:
+            return Problem(message=f"the notice of the failure was not sent: {error.message}", severity="warning")
+    return None

@@ -1,0 +1,197 @@
+"""What the service tells of the things that it keeps. These are also the API's replies."""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from chainwf.errors import Problem
+
+Role = Literal["admin", "editor", "viewer"]
+SharedRole = Literal["editor", "viewer"]
+RunState = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled", "interrupted"]
+StageState = Literal["running", "succeeded", "reused", "skipped", "failed", "stopped", "not run"]
+
+
+class User(TypedDict):
+    name: str
+    role: Role
+    has_password: bool
+    python: bool
+    spark: bool
+    disabled: bool
+    most_running: int
+    most_queued: int
+    memory: int | None
+
+
+class Token(TypedDict):
+    id: str
+    user: str
+    label: str
+    created: str
+    expires: str | None
+
+
+class Workspace(TypedDict):
+    name: str
+    role: SharedRole
+
+
+class Share(TypedDict):
+    user: str
+    role: SharedRole
+
+
+class Connection(TypedDict):
+    name: str
+    kind: str
+    created: str
+
+
+class AuditEntry(TypedDict):
+    id: int
+    time: str
+    user: str
+    action: str
+    workspace: str | None
+    subject: str
+
+
+class SavedWorkflow(TypedDict):
+    name: str
+    version: int
+    description: str
+    updated: str
+    author: str
+
+
+class Version(TypedDict):
+    version: int
+    author: str
+    created: str
+
+
+class Saved(TypedDict):
+    name: str
+    version: int
+    problems: list[Problem]
+
+
+class RunSummary(TypedDict):
+    id: str
+    state: RunState
+    workspace: str
+    workflow: str
+    version: int | None
+    origin: str
+    user: str
+    scheduled_time: str
+    created: str
+    started: str | None
+    ended: str | None
+
+
+class Stage(TypedDict):
+    """Nodes that ran as one query. If it is `stored`, its rows are the result `name`."""
+
+    name: str
+    nodes: list[str]
+    state: StageState
+    progress: float | None
+    rows: int | None
+    seconds: float
+    counts: dict[str, dict[str, int]]
+    stored: bool
+
+
+class Run(RunSummary):
+    wanted: Literal["paused", "cancelled"] | None
+    priority: int
+    params: dict[str, Any]
+    earlier: str | None
+    interruptions: int
+    has_results: bool
+    problems: list[Problem]
+    stages: list[Stage]
+    nodes: dict[str, StageState]
+
+
+class LogLine(TypedDict):
+    line: int
+    time: str
+    level: Literal["info", "warning", "error"]
+    message: str
+
+
+class Schedule(TypedDict):
+    id: str
+    workflow: str
+    kind: Literal["cron", "every", "after", "files"]
+    settings: dict[str, Any]
+    timezone: str
+    paused: bool
+    next_times: list[str]
+    error: str | None
+
+
+class File(TypedDict):
+    path: str
+    is_folder: bool
+    size: int
+    modified: str
+
+
+class Column(TypedDict):
+    name: str
+    type: str
+    family: str
+
+
+class Page(TypedDict):
+    columns: list[Column]
+    rows: list[list[Any]]
+    total: int
+
+
+class Preview(Page):
+    """Of the nodes in `sampled`, only the first `sample_rows` or so were read."""
+
+    profile: list[dict[str, Any]]
+    sampled: list[str]
+    sample_rows: int
+
+
+class CheckedNode(TypedDict):
+    """By port, its columns where they are known. The main port's name is empty."""
+
+    ports: dict[str, list[Column] | None]
+    inputs: list[str]
+
+
+class Checked(TypedDict):
+    problems: list[Problem]
+    nodes: dict[str, CheckedNode]
+    stages: list[list[str]]
+
+
+class Inspected(Page):
+    """`settings` make a `read` node that detects nothing."""
+
+    settings: dict[str, Any]
+    counts: dict[str, int]
+    sampled: bool
+    rejects: list[dict[str, Any]]
+    totals: list[str]
+    problems: list[Problem]
+
+
+class Outline(TypedDict):
+    """What the service needs of a workflow's text. `triggers` is None if they cannot be read."""
+
+    description: str
+    timezone: str
+    params: dict[str, bool]
+    """Whether each must be given."""
+    nodes: list[str]
+    triggers: list[dict[str, Any]] | None
+    on_failure: str | None

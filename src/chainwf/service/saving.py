@@ -1,0 +1,24 @@
+"""Save a file as a workflow. It is parsed in a child process, since it may be anything."""
+
+from chainwf.service import workflows
+from chainwf.service.access import Place
+from chainwf.service.records import Saved
+from chainwf.service.refusals import Refusal, TooLarge
+from chainwf.service.sandbox import Sandbox
+from chainwf.workflow.reader import MAX_BYTES
+
+
+def save(place: Place, sandbox: Sandbox, name: str, file: bytes, base: int | None, draft: bool) -> Saved:
+    place.require_writable()
+    workflows.require_name(name)
+    if len(file) > MAX_BYTES:
+        raise TooLarge(f"the workflow is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        text = file.decode()
+    except UnicodeDecodeError as error:
+        line = file.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"line {line} is not UTF-8 text", "save the file as UTF-8") from None
+    if "\0" in text:
+        raise Refusal("the workflow holds a NUL character", "save the file as UTF-8")
+    outline, problems = sandbox.ask(place, "looking.outline", name, text)
+    return workflows.save(place, name, text, outline, problems, base, draft)

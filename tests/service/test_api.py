@@ -51,7 +51,7 @@ def test_a_faulty_workflow_is_saved_only_as_a_draft(user):
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        (b"", 422, "empty"),
+        (b"", 422, "needs the setting 'nodes'"),
         (b"a: \xe9", 422, "line 1 is not UTF-8"),
         (b"a: \0", 422, "NUL"),
         (b"#" * 1_000_001, 413, "1,000,000"),

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -30,7 +30,9 @@ class Reading:
         self.connection = connection
 
     def rows(self, query: Query, **values: object) -> list[Row]:
-        return [dict(row) for row in self.connection.execute(query, values).mappings()]
+        result = self.connection.execute(query, values)
+        names = _plain(result.keys())
+        return [dict(zip(names, row, strict=True)) for row in result]
 
     def row(self, query: Query) -> Row | None:
         return next(iter(self.rows(query.limit(1))), None)
@@ -169,6 +171,11 @@ def _postgresql(url: str) -> sa.Engine:
 def _compiled(query: Query) -> tuple[str, Row, list[str], list[tuple[str, Callable[[Any], object]]]]:
     compiled = query.compile(dialect=sqlite.dialect(paramstyle="named"))
     decoders: dict[type, Callable[[Any], object]] = {sa.JSON: orjson.loads, sa.Boolean: bool}
-    columns = query.selected_columns.items()
+    columns = list(zip(_plain(query.selected_columns.keys()), query.selected_columns, strict=True))
     decoded = [(name, decoders[type(column.type)]) for name, column in columns if type(column.type) in decoders]
     return str(compiled), dict(compiled.params), [name for name, _ in columns], decoded
+
+
+def _plain(names: Iterable[str]) -> list[str]:
+    """SQLAlchemy's names are a subclass of `str`, which orjson refuses as keys."""
+    return [name[:] for name in names]

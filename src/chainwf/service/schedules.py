@@ -101,7 +101,7 @@ def _timing(kind: str, settings: ticks.Settings, zone: str) -> Row:
 
 
 def _public(row: Row) -> Schedule:
-    coming = () if row["paused"] else ticks.after(row["settings"], row["timezone"], time.time())
+    coming = () if row["paused"] or row["error"] else ticks.after(row["settings"], row["timezone"], time.time())
     row = row | {"next_times": [ticks.shown(tick, row["timezone"]) for tick in itertools.islice(coming, _SHOWN_TIMES)]}
     return cast(Schedule, {name: row[name] for name in Schedule.__annotations__})
 

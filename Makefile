@@ -26,6 +26,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/responsiveness.py
 	$(BIN)/python benchmarks/spark.py
+	$(BIN)/python benchmarks/serving.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

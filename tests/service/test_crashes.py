@@ -59,7 +59,7 @@ def test_kill_9_at_seeded_moments(idle_site):
             site.serve(*LEASE, "--slots", 0)
         victim = site.start("worker", *LEASE) if kill >= KILLS // 3 else site.serve(*LEASE) if kill else server
         ids += [user.submit(params={"tag": len(ids) + more}) for more in range(2)]
-        eventually(lambda: user.look(f"/runs/{ids[-1]}")["stages"])
+        eventually(lambda id=ids[-1]: user.look(f"/runs/{id}")["stages"])
         time.sleep(chance.uniform(0, 0.25))
         victim.kill() if chance.random() < 0.5 else site.kill(victim)
         victim.wait()

@@ -113,6 +113,7 @@ def test_call_reaches_only_the_workspaces_own(user, outside):
 
 
 def test_a_url_is_reached_only_through_a_connection(user, webhook):
+    webhook.url = webhook.url.replace("s3cr3t", "plain")
     for node in (
         f"{{type: read, path: '{webhook.url}.csv'}}",
         f"{{type: write, input: one, path: '{webhook.url}.csv'}}",

@@ -57,7 +57,7 @@ def test_when_clocks_change(expression, zone, after, expected):
         ("0 0 9 L-3 * ?", "offset from the last day"),
         ("0 0 9 * * ? 2030", "a year"),
         ("0 0 9 1 * MON", "must be ?"),
-        ("0 0 9 ? * 0", "Sunday is 1"),
+        ("0 0 9 ? * 0", "no day of the week 0"),
         ("61 * * * *", "bad minute"),
         ("0 0 30 2 *", "day-of-month"),
         ("* * *", "five, six or seven"),

@@ -76,6 +76,10 @@ class Run(ExitStack):
         for ref, stage in self._chained.stages.items():
             if ref not in self._ended:
                 self._emit(StageEnded(str(ref), tuple(stage.nodes), self._flow.states.get(ref, "not run")))
+        staged = {op.ref.node for stage in self._chained.stages.values() for op in stage.ops}
+        for ref, op in self._chained.plan.ops.items():
+            if op.step is None and not ref.port and ref.node not in staged and ref not in self._ended:
+                self._emit(StageEnded(str(ref), (ref.node,), self._flow.states.get(ref, "not run")))
         self._problems |= dict.fromkeys(fault for op in self._flow.broken for fault in op.faults)
         if self._problems:
             raise RunError(self._problems)

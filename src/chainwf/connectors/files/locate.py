@@ -67,7 +67,7 @@ def locate(path: Path, base: Path) -> list[DataFile]:
         shown = [m for m in matches if not any(_hidden(part, pattern) for part in m.relative_to(root).parts)]
         found = {file for match in shown for file in _within(match)}
     else:
-        found = set(_within(path)) if path.exists() else set()
+        found = set(_within(path)) if os.path.exists(path) else set()
     if not found:
         raise _nothing(path, base, bool(pattern))
     return [_described(file, root, base) for file in sorted(found)]
@@ -166,7 +166,7 @@ def _described(path: Path, root: Path, base: Path) -> DataFile:
 
 def _nothing(path: Path, base: Path, is_glob: bool) -> NothingThere:
     name = label(path, base)
-    if is_glob or path.is_dir():
+    if is_glob or os.path.isdir(path):
         return NothingThere(f"no file matches {name}" if is_glob else f"the folder {name} has no files", setting="path")
     missing = next((part for part in reversed([path, *path.parents]) if not os.path.exists(part)), path)
     neighbours = os.listdir(missing.parent) if os.access(missing.parent, os.R_OK) and missing.parent.is_dir() else []

@@ -113,7 +113,11 @@ class FolderSink(_Staging):
     def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
         super().__init__(target, mode, base)
         with self._reporting():
-            self._existing()
+            try:
+                self._existing()
+            except (NodeError, FileNotFoundError):  # Another run may be replacing the folder just now.
+                with locked(self._target.path.parent):
+                    self._existing()
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with self._reporting():

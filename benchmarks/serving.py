@@ -38,7 +38,8 @@ end
 function request() turn = turn % #requests + 1; return requests[turn] end
 function done(summary, latency)
   local e = summary.errors
-  print("result", summary.requests / summary.duration * 1e6, latency.mean / 1e6, e.connect + e.read + e.write + e.status + e.timeout)
+  local errors = e.connect + e.read + e.write + e.status + e.timeout
+  print("result", summary.requests / summary.duration * 1e6, latency.mean / 1e6, errors)
 end
 """
 
@@ -173,6 +174,7 @@ def main() -> None:
         starts, ends = zip(*(seconds_to_start(client) for _ in range(9)), strict=True)
         print(f"a small run ends {statistics.median(ends):.2f} s after it is submitted")
         targets.at_most("seconds until its first stage starts", statistics.median(starts), 0.5)
+        client.close()
         many_connections(store, pid, url, targets)
     targets.finish()
 

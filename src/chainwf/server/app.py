@@ -57,6 +57,8 @@ def build(store: Store, sandbox: Sandbox, stopping: threading.Event, most_upload
     metrics = Metrics(store)
     app.state.store, app.state.sandbox, app.state.stopping, app.state.metrics = store, sandbox, stopping, metrics
     # Routes are tried in order, so the busiest come first.
+    for router in (workflows.busy, runs.busy):
+        app.include_router(router, prefix=API)
     for module in (workflows, runs, status, events, results, authoring, files, sessions, users, workspaces):
         app.include_router(module.router, prefix=API)
     handle_failures(app)

@@ -19,10 +19,12 @@ from chainwf.server.asking import (
     place_of,
     quickly,
 )
+from chainwf.server.direct import DirectRoute
 from chainwf.server.routes.workflows import Yaml
 from chainwf.service import runs
 from chainwf.service.records import LogLine, Run, RunState, RunSummary
 
+busy = APIRouter(tags=["runs"], route_class=DirectRoute)
 router = APIRouter(tags=["runs"])
 
 
@@ -49,13 +51,13 @@ class MoreNodes(Body):
     nodes: dict[Text, dict[Text, JsonValue]] = Field(min_length=1, description="As under `nodes` in a workflow.")
 
 
-@router.get("/runs/{id}", response_model=Run)
+@busy.get("/runs/{id}", response_model=Run)
 async def get_run(request: Request, id: str) -> Response:
     caller = request.scope["caller"]
     return as_json(await quickly(caller.store, runs.describe, caller, id))
 
 
-@router.get("/runs", response_model=list[RunSummary])
+@busy.get("/runs", response_model=list[RunSummary])
 async def list_runs(
     request: Request,
     workspace: Workspace = None,

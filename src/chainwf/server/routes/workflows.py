@@ -6,9 +6,11 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from chainwf.server.asking import Children, Here, Limit, Workspace, as_json, paged, place_of, quickly
+from chainwf.server.direct import DirectRoute
 from chainwf.service import saving, schedules, workflows
 from chainwf.service.records import Saved, SavedWorkflow, Schedule, Version
 
+busy = APIRouter(tags=["workflows"], route_class=DirectRoute)
 router = APIRouter(tags=["workflows"])
 
 
@@ -19,7 +21,7 @@ class Yaml(Response):
 _FILE = {"requestBody": {"required": True, "content": {Yaml.media_type: {"schema": {"type": "string"}}}}}
 
 
-@router.get("/workflows", response_model=list[SavedWorkflow])
+@busy.get("/workflows", response_model=list[SavedWorkflow])
 async def list_workflows(
     request: Request, workspace: Workspace = None, after: str = "", containing: str = "", limit: Limit = 100
 ) -> Response:
@@ -30,7 +32,7 @@ async def list_workflows(
     )
 
 
-@router.get("/workflows/{name}", response_class=Yaml)
+@busy.get("/workflows/{name}", response_class=Yaml)
 async def get_workflow(
     request: Request,
     name: str,

@@ -10,6 +10,7 @@ def test_schemathesis_finds_no_server_error(idle_site, tmp_path):
     user.upload("a.csv", "n\n1\n")
     run = user.run("triggers: [{cron: 0 0 1 1 *}]\nnodes: {out: {type: read, path: a.csv}}")
     real = {"/runs/": {"id": run["id"], "name": "out"}, "/workflows/[^/]+/": {"name": "flow"}}
+    real |= {"/users/": {"name": site.user().name}, "/tokens/": {"id": "0"}}  # It must not lock itself out.
     settings = "".join(
         f"[[operations]]\ninclude-path-regex = '{path}'\nparameters = {{ {', '.join(f'{k} = {v!r}' for k, v in values.items())} }}\n"
         for path, values in real.items()

@@ -25,7 +25,9 @@ def free_address(host: str, port: int) -> str:
     """Granian shares its port with any other that asks, which would send each request to one of two servers."""
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        socket.create_server(address, family=family).close()
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(address)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise invalid(f"cannot listen on {host}:{port}: {cause}", "choose another --host or --port") from None

@@ -1,4 +1,4 @@
-"""The package as users get it. Its dependencies are borrowed from this environment, so nothing is downloaded."""
+"""The package as users get it. Its Python dependencies are borrowed from this environment."""
 
 import shutil
 import site
@@ -20,7 +20,8 @@ def call(*command, cwd):
 @pytest.mark.parametrize("how", ["wheel", "git"])
 def test_the_demo_runs_from_an_installed_copy(tmp_path, how):
     source = tmp_path / "source"
-    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__", "built"))
+    shutil.copytree(ROOT / "web", source / "web", ignore=shutil.ignore_patterns("node_modules"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)
     venv.create(tmp_path / "env")
@@ -37,4 +38,7 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, how):
     call(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", package, cwd=tmp_path)
     shutil.rmtree(source)
     assert str(packages) in call(python, "-c", "import chainwf; print(chainwf.__file__)", cwd=tmp_path)
+    assert {"editor/index.html", "report/report.js"} <= {
+        str(path).partition("built/")[2] for path in packages.glob("chainwf/built/*/*")
+    }
     assert "203.0.113.7" in call(tmp_path / "env/bin/chainwf", "demo", cwd=tmp_path)

@@ -26,6 +26,11 @@ def data_home() -> Path:
     return platformdirs.user_data_path("chainwf")
 
 
+def built(part: str) -> Path:
+    """What the package's build made from `web`."""
+    return Path(__file__).with_name("built") / part
+
+
 @contextmanager
 def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
     """Exclude other processes and threads that lock the same folder."""

@@ -30,7 +30,15 @@ def clock(monkeypatch):
 
 def save(place, name, zone="UTC", **trigger):
     triggers = [Trigger.model_validate(trigger).model_dump(mode="json")] if trigger else []
-    outline = {"description": "", "timezone": zone, "params": {}, "nodes": [], "triggers": triggers, "on_failure": None}
+    outline = {
+        "description": "",
+        "timezone": zone,
+        "params": {},
+        "nodes": [],
+        "charts": [],
+        "triggers": triggers,
+        "on_failure": None,
+    }
     workflows.save(place, name, repr(outline), outline, [], None, False)
 
 

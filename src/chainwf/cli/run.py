@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -28,6 +29,9 @@ def run(
     reuse: Annotated[bool, typer.Option("--reuse", help="Skip the stages in which nothing has changed.")] = False,
     memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Spill to disk above this, such as 2GB.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most stages that run at once.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write the charts as one file.")
+    ] = None,
     workspace: WorkspaceName = "default",
 ) -> None:
     """Check a workflow, then run it."""
@@ -39,17 +43,32 @@ def run(
         raise invalid(f"--format {format} prints one result", "name it with --show NODE")
     limit, host = None if memory is None else size_of(memory, "--memory"), local.host(workspace)
     request = Request(
-        load(file), params_of(param), show or (), {}, not no_chain, reuse, limit, jobs, engine, remote, host=host
+        load(file),
+        params_of(param),
+        show or (),
+        {},
+        not no_chain,
+        reuse,
+        limit,
+        jobs,
+        engine,
+        remote,
+        host=host,
+        charts=bool(report),
     )
     with local.journalled(request, workspace) as journal:
-        carry_out(request, format, journal)
+        carry_out(request, format, journal, report=report)
 
 
-def carry_out(request: "Request", format: Literal["table", "csv", "json"], *listeners: "Listener") -> None:
+def carry_out(
+    request: "Request", format: Literal["table", "csv", "json"], *listeners: "Listener", report: Path | None = None
+) -> None:
     """Run with a display of progress, then print the results."""
     from chainwf.cli import showing
     from chainwf.cli.progress import Display
     from chainwf.runtime.batch import Run
+    from chainwf.workflow.document import contents
+    from chainwf.workflow.graph import Ref
 
     display = Display()
 
@@ -65,10 +84,15 @@ def carry_out(request: "Request", format: Literal["table", "csv", "json"], *list
         except RunError:
             display.summarise(failed=True)
             raise
-        for ref in running.shown:
+        if report:
+            from chainwf.cli.reporting import write_report
+
+            write_report(running, contents(request.workflow), report)
+        shown = list(dict.fromkeys(map(Ref.parse, request.show or ())))
+        for ref in shown:
             if running.was_skipped(ref):
                 say(f"'{ref}' was skipped, so it has no rows")
-            if len(running.shown) > 1:
+            if len(shown) > 1:
                 print(f"{ref}:")
             try:
                 with running.embedded.session() as session:

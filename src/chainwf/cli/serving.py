@@ -39,7 +39,7 @@ def serve(
     keep_results: Annotated[str, typer.Option(metavar="DURATION", help="How long their rows are kept.")] = "7d",
     upload_limit: Annotated[str, typer.Option(metavar="SIZE", help="The largest file that can be uploaded.")] = "10GB",
 ) -> None:
-    """Start the API, the scheduler and a worker."""
+    """Start the editor, the API, the scheduler and a worker."""
     from chainwf.metadata.store import Store
     from chainwf.service import background, credentials, sandbox
 

@@ -20,6 +20,7 @@ from chainwf.errors import NodeError, excerpt, suggest
 from chainwf.plan.protocols import BatchFunction
 from chainwf.plan.schema import Column, Schema
 from chainwf.plan.steps import BatchMap, Query, Steps
+from chainwf.workflow.settings import ColumnName
 
 _IMPORTING = threading.Lock()
 
@@ -42,7 +43,7 @@ class Python(Transform):
     """
 
     function: str = Field(description="`file.py:name`.")
-    types: dict[str, str] = Field(
+    types: dict[ColumnName, str] = Field(
         {},
         description="The SQL type of each column that it adds. Without them, later nodes are checked during the run.",
     )

@@ -15,7 +15,7 @@ from chainwf.plan.schema import INTEGER, TEXT, UNTYPED, Column, Schema, folded
 from chainwf.plan.steps import Query, Steps
 from chainwf.plan.table import Table, require_distinct, star_with
 from chainwf.workflow.graph import in_order
-from chainwf.workflow.settings import Invalid, Many, Settings
+from chainwf.workflow.settings import ColumnName, Invalid, Many, Settings
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -23,7 +23,7 @@ Name = Annotated[str, Field(min_length=1)]
 class Select(Transform):
     """Keep these columns, in this order."""
 
-    columns: Many[str] = Field(min_length=1, description="Their names.")
+    columns: Many[ColumnName] = Field(min_length=1, description="Their names.")
 
     def query(self, rows: Table) -> exp.Select:
         return rows.select(trees.columns(column.name for column in rows.columns(self.columns, "columns")))
@@ -32,7 +32,7 @@ class Select(Transform):
 class Drop(Transform):
     """Remove columns."""
 
-    columns: Many[str] = Field(min_length=1, description="Their names.")
+    columns: Many[ColumnName] = Field(min_length=1, description="Their names.")
 
     def query(self, rows: Table) -> exp.Select:
         dropped = rows.columns(self.columns, "columns")
@@ -44,7 +44,7 @@ class Drop(Transform):
 class Rename(Transform):
     """Give columns new names."""
 
-    columns: dict[str, Name] = Field(min_length=1, description="Each old name, with its new one.")
+    columns: dict[ColumnName, Name] = Field(min_length=1, description="Each old name, with its new one.")
 
     def query(self, rows: Table) -> exp.Select:
         old = [column.name for column in rows.columns(self.columns, "columns")]
@@ -128,7 +128,7 @@ class CaseWhen(Transform):
 class Replace(Transform):
     """Replace whole values of a column; others stay. If a new value is of another kind, all become text."""
 
-    column: str = Field(description="Its name.")
+    column: ColumnName = Field(description="Its name.")
     values: dict[Cell, Cell] = Field(min_length=1, description="Each old value, with its new one, or `null`.")
 
     def steps(self, context: Context) -> Steps:
@@ -157,7 +157,7 @@ class Bin(Transform):
     get NULL. Between `quantiles`, a range holds its upper edge, and the default labels are 1, 2, 3...
     """
 
-    column: str = Field(description="The column of numbers or dates.")
+    column: ColumnName = Field(description="The column of numbers or dates.")
     into: Name = Field(description="The column for the labels.")
     edges: list[Cell] | None = Field(None, min_length=1, description="In rising order.")
     quantiles: int | list[float] | None = Field(None, description="How many equal groups, or where to cut.")
@@ -227,7 +227,7 @@ class Bin(Transform):
 class FillMissing(Transform):
     """Replace NULLs."""
 
-    columns: dict[str, Expression] = Field(
+    columns: dict[ColumnName, Expression] = Field(
         min_length=1, description="Each name, with an expression or an aggregate such as `median(age)`."
     )
 

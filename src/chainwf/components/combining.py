@@ -24,12 +24,18 @@ def _pairs(given: Any) -> Any:
     return given
 
 
-_NAME = {"type": "string"}
+_NAME = {"type": "string", "format": "column"}
 Keys = Annotated[
     dict[str, str],
     BeforeValidator(_pairs),
     WithJsonSchema(
-        {"anyOf": [{"type": "array", "items": _NAME}, {"type": "object", "additionalProperties": _NAME}, _NAME]}
+        {
+            "anyOf": [
+                {"type": "array", "items": _NAME},
+                {"type": "object", "propertyNames": _NAME, "additionalProperties": _NAME},
+                _NAME,
+            ]
+        }
     ),
 ]
 

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from chainwf.components.fields import Input, Wait
 from chainwf.errors import NodeError
+from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.schema import Schema
@@ -35,6 +36,10 @@ class Context(Protocol):
 
     @property
     def node(self) -> str: ...
+
+    @property
+    def filters(self) -> tuple[str, ...]:
+        """The columns by which the workflow's dashboard can be filtered."""
 
     @property
     def host(self) -> Host: ...
@@ -87,6 +92,9 @@ class Component(Settings):
 
     def ports(self) -> tuple[str, ...]:
         return ("",)
+
+    def drawing(self, node: str) -> Drawing | None:
+        return None
 
     def path_read(self) -> Path | None:
         return None

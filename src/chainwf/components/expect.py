@@ -15,7 +15,7 @@ from chainwf.plan.protocols import Rows
 from chainwf.plan.schema import TEXT, folded, unused_name
 from chainwf.plan.steps import Outcome, Pass, Probe, Query, Step, Steps
 from chainwf.plan.table import Table
-from chainwf.workflow.settings import Invalid, Many
+from chainwf.workflow.settings import ColumnName, Invalid, Many
 
 _SHOWN_COLUMNS = 6
 _SHOWN_REASONS = 10
@@ -25,8 +25,8 @@ class Expect(Transform):
     """Check every row. Bad ones stop the run, or leave by the port `rejects` with a column `reason`."""
 
     checks: dict[str, Expression] = Field({}, description="Each name, with a condition; NULL fails it.")
-    unique: Many[str] = Field((), description="Columns that together identify a row; every copy is bad.")
-    not_null: Many[str] = Field((), description="Columns that must have a value.")
+    unique: Many[ColumnName] = Field((), description="Columns that together identify a row; every copy is bad.")
+    not_null: Many[ColumnName] = Field((), description="Columns that must have a value.")
     on_bad_rows: Literal["fail", "reject"] = Field("fail", description="What to do with bad rows.")
 
     @model_validator(mode="after")

@@ -107,7 +107,6 @@ _ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
 Input = Annotated[str, PlainValidator(_link), WithJsonSchema({"type": "string", "format": "node"})]
 Wait = Annotated[str, PlainValidator(_wait), WithJsonSchema({"type": "string", "format": "node"})]
 FilePath = Annotated[Path, PlainValidator(_path), WithJsonSchema({"type": "string", "format": "path"})]
-ColumnName = Annotated[str, WithJsonSchema({"type": "string", "format": "column"})]
 Port = Annotated[str, AfterValidator(_port)]
 Cell = Annotated[Scalar, PlainValidator(lambda given: _scalar(given, "one value")), WithJsonSchema(_ANY_SCALAR)]
 """A value whose type depends on the column that it meets."""
@@ -115,6 +114,8 @@ Cell = Annotated[Scalar, PlainValidator(lambda given: _scalar(given, "one value"
 
 class Expression:
     """A setting that holds a SQL expression, with its parameters bound."""
+
+    FORMAT = "sql"
 
     def __init__(self, tree: exp.Expr, source: Scalar) -> None:
         tree.meta[ORIGIN] = source
@@ -166,11 +167,13 @@ class Expression:
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
-        return {**_ANY_SCALAR, "format": "sql"}
+        return {**_ANY_SCALAR, "format": cls.FORMAT}
 
 
 class Select(Expression):
     """A setting that holds a whole query."""
+
+    FORMAT = "query"
 
     @classmethod
     def _parse(cls, source: Scalar) -> exp.Expr:

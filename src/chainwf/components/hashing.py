@@ -14,7 +14,7 @@ from chainwf.errors import NodeError
 from chainwf.plan.schema import INSTANT, TEXT, Column
 from chainwf.plan.steps import Query, Steps
 from chainwf.plan.table import Table
-from chainwf.workflow.settings import Many
+from chainwf.workflow.settings import ColumnName, Many
 
 _SHA256_BLOCK = 64
 # Engines print fractions differently, but agree on this arithmetic to the bit.
@@ -43,7 +43,7 @@ class _Drawing(Transform):
 
     fraction: float = Field(ge=0, le=1, description="The share to take, from 0 to 1.")
     seed: int = Field(0, description="Another seed takes other rows.")
-    keys: Many[str] = Field((), description="Rows equal in these columns stay together; by default, all.")
+    keys: Many[ColumnName] = Field((), description="Rows equal in these columns stay together; by default, all.")
 
     def _drawn(self, rows: Table, context: Context) -> exp.Expr:
         for name, earlier in context.upstream():
@@ -89,7 +89,7 @@ class Split(_Drawing):
 class Mask(Transform):
     """Replace values by pseudonyms: their HMAC-SHA256 in hex. Equal values stay equal, and NULL stays NULL."""
 
-    columns: Many[str] = Field(min_length=1, description="Their names.")
+    columns: Many[ColumnName] = Field(min_length=1, description="Their names.")
     key_env: str = Field(min_length=1, description="The environment variable or stored secret with the key.")
 
     def steps(self, context: Context) -> Steps:

@@ -19,7 +19,7 @@ from chainwf.plan.protocols import Rows
 from chainwf.plan.schema import TEXT, Column
 from chainwf.plan.steps import Outcome, Probe, Query, Steps
 from chainwf.plan.table import Table
-from chainwf.workflow.settings import Invalid
+from chainwf.workflow.settings import ColumnName, Invalid
 
 # With its labels reversed and a dot after each, a name starts with each of its suffixes. '/' follows '.'.
 _REVERSED = "array_to_string(list_reverse(string_split(lower(trim($name, '. ')), '.')), '.') || $mark"
@@ -58,9 +58,9 @@ class Lookup(Transform):
     table: Input = Field(description="The table to look in.")
     keys: Keys = Field({}, description="Names that both have, or each input name with the table's.")
     match: Literal["exact", "longest_suffix", "cidr", "as_of"] = Field("exact", description="How to match.")
-    time: str | None = Field(None, description="For `as_of`: the input's column with the time.")
-    start: str | None = Field(None, description="For `as_of`: the table's column with a period's start.")
-    end: str | None = Field(None, description="For `as_of`: the table's column with its end, if any.")
+    time: ColumnName | None = Field(None, description="For `as_of`: the input's column with the time.")
+    start: ColumnName | None = Field(None, description="For `as_of`: the table's column with a period's start.")
+    end: ColumnName | None = Field(None, description="For `as_of`: the table's column with its end, if any.")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

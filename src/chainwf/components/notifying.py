@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from chainwf.components.declaration import Component, Context
-from chainwf.components.fields import ColumnName, Input
+from chainwf.components.fields import Input
 from chainwf.connectors import webhook
 from chainwf.plan.steps import Deliver, Pass, Steps
-from chainwf.workflow.settings import Duration, Many
+from chainwf.workflow.settings import ColumnName, Duration, Many
 
 
 class Notify(Component):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 from sqlglot import exp
 
 from chainwf.components import constants
@@ -19,7 +19,7 @@ from chainwf.errors import NodeError, excerpt, listing
 from chainwf.plan.protocols import Statement
 from chainwf.plan.schema import UNTYPED, folded
 from chainwf.plan.steps import Query, Scan, Steps
-from chainwf.workflow.settings import Invalid, Many, Settings, TimeZone
+from chainwf.workflow.settings import ColumnName, Invalid, Many, Settings, TimeZone
 from chainwf.workflow.tree import Scalar
 
 Format = Literal[
@@ -61,6 +61,8 @@ Delimiter = Annotated[str, AfterValidator(_delimiter)]
 class ColumnType(Settings):
     """A SQL type, alone or with how its values are written."""
 
+    model_config = ConfigDict(json_schema_extra={"shorthand": "type"})
+
     type: str = Field(description="A SQL type.")
     format: str | None = Field(None, description="For dates and times, such as `%d/%m/%Y`.")
     nulls: Many[str] = Field((), description="Texts that mean a missing value.")
@@ -77,7 +79,7 @@ class Read(Component):
     path: FilePath = Field(description="A file, a folder or a glob; `.gz` and `.zst` are unpacked.")
     format: Format | None = Field(None, description="By default, from the extension.")
     names: Many[str] = Field((), description="Names for the columns, in place of the header's.")
-    types: dict[str, ColumnType] = Field({}, description="Types for columns; the others are inferred.")
+    types: dict[ColumnName, ColumnType] = Field({}, description="Types for columns; the others are inferred.")
     header: Annotated[int | None, BeforeValidator(_header_rows)] = Field(
         None, ge=0, le=100, description="How many rows name the columns; 0 for none."
     )

@@ -132,5 +132,6 @@ def _kind(schema: Json, definitions: dict[str, Json]) -> str:
         values = schema.get("additionalProperties")
         return f"{{name: {_kind(values, definitions) if isinstance(values, dict) else 'value'}}}"
     if "format" in schema or "pattern" in schema:
-        return str(schema.get("format", "duration")).replace("sql", "SQL")
+        format = str(schema.get("format", "duration"))
+        return {"sql": "SQL", "query": "SQL", "ordering": "text", "timezone": "time zone"}.get(format, format)
     return _KINDS.get(str(schema.get("type")), "value")

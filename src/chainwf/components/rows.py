@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, WithJsonSchema
 from sqlglot import exp
 
 from chainwf.components.declaration import Context, Transform
@@ -13,7 +13,7 @@ from chainwf.errors import NodeError
 from chainwf.plan.schema import unused_name
 from chainwf.plan.steps import Query, Steps
 from chainwf.plan.table import Table, raise_all
-from chainwf.workflow.settings import Invalid, Many, Settings
+from chainwf.workflow.settings import ColumnName, Invalid, Many, Settings
 
 OTHERWISE = "otherwise"
 
@@ -37,7 +37,7 @@ class Where(Transform):
 class DropMissing(Transform):
     """Drop the rows that have a NULL."""
 
-    columns: Many[str] = Field((), description="Where to look; by default, in all.")
+    columns: Many[ColumnName] = Field((), description="Where to look; by default, in all.")
 
     def query(self, rows: Table) -> exp.Select:
         columns = rows.columns(self.columns, "columns") or rows.schema
@@ -48,7 +48,7 @@ class DropMissing(Transform):
 class Distinct(Transform):
     """Keep one of each set of equal rows: after a `sort` the first, otherwise the least."""
 
-    columns: Many[str] = Field((), description="The columns to compare; by default, all. All are kept.")
+    columns: Many[ColumnName] = Field((), description="The columns to compare; by default, all. All are kept.")
 
     def query(self, rows: Table) -> exp.Select:
         keys = [column.name for column in rows.columns(self.columns, "columns")] or rows.names
@@ -66,7 +66,9 @@ class Distinct(Transform):
 class Sort(Transform):
     """Order the rows. NULLs come last, and ties are settled by an earlier `sort` or the other columns."""
 
-    by: Many[str] = Field(min_length=1, description="Such as `[hits desc, client]`, or `age nulls first`.")
+    by: Many[Annotated[str, WithJsonSchema({"type": "string", "format": "ordering"})]] = Field(
+        min_length=1, description="Such as `[hits desc, client]`, or `age nulls first`."
+    )
 
     def query(self, rows: Table) -> exp.Select:
         keys, errors = [], []

@@ -16,7 +16,7 @@ from chainwf.plan.protocols import Rows
 from chainwf.plan.schema import NUMBER, TEXT, Column, folded, unused_name
 from chainwf.plan.steps import Outcome, Probe, Query, Step, Steps
 from chainwf.plan.table import Table, require_distinct, require_one_family
-from chainwf.workflow.settings import Invalid, Many
+from chainwf.workflow.settings import ColumnName, Invalid, Many
 
 MAX_PIVOT_COLUMNS = 1_000
 
@@ -35,7 +35,7 @@ def grouped(rows: Table, keys: list[Column], values: dict[str, exp.Expr], totals
 class GroupBy(Transform):
     """One row for each combination of keys; without keys, one row in all."""
 
-    keys: Many[str] = Field((), description="The columns to group by.")
+    keys: Many[ColumnName] = Field((), description="The columns to group by.")
     aggregates: dict[Name, Expression] = Field({}, description="Each name, with an aggregate such as `sum(x)`.")
     totals: Literal["rollup", "cube"] | None = Field(None, description="Adds subtotals, whose keys are NULL.")
 
@@ -54,9 +54,9 @@ class GroupBy(Transform):
 class Pivot(Transform):
     """Turn a column's values into columns. Unless they are listed, later nodes are checked during the run."""
 
-    column: str = Field(description="The column whose values name the new ones.")
+    column: ColumnName = Field(description="The column whose values name the new ones.")
     aggregate: Expression = Field(description="What each cell holds, such as `sum(bytes)`.")
-    keys: Many[str] | None = Field(None, description="One row for each; by default, the unused columns.")
+    keys: Many[ColumnName] | None = Field(None, description="One row for each; by default, the unused columns.")
     values: list[Cell] | None = Field(
         None, min_length=1, max_length=MAX_PIVOT_COLUMNS, description="The values to make columns of."
     )
@@ -111,8 +111,8 @@ def _only(tree: exp.Expr, test: exp.Expr) -> exp.Expr:
 class Unpivot(Transform):
     """Turn columns into rows of a name and a value. NULLs are kept."""
 
-    columns: Many[str] = Field((), description="The columns to turn; by default, all but the keys.")
-    keys: Many[str] = Field((), description="The columns to repeat; by default, all the others.")
+    columns: Many[ColumnName] = Field((), description="The columns to turn; by default, all but the keys.")
+    keys: Many[ColumnName] = Field((), description="The columns to repeat; by default, all the others.")
     name_column: Name = Field("name", description="The column for the names.")
     value_column: Name = Field("value", description="The column for the values.")
 
@@ -139,7 +139,7 @@ class Profile(Transform):
     """One row for each column: `column`, `type`, `rows`, `nulls`, `distinct`, `min` and `max`, and for
     numbers `mean`, `stddev` and `median`. All are exact."""
 
-    columns: Many[str] = Field((), description="By default, all.")
+    columns: Many[ColumnName] = Field((), description="By default, all.")
 
     def query(self, rows: Table) -> exp.Select:
         return profile_of(rows.select_all(), rows.columns(self.columns, "columns") or rows.schema)

@@ -19,7 +19,7 @@ from chainwf.plan.protocols import FileFormat, FileTarget
 from chainwf.plan.schema import TEXT, Schema
 from chainwf.plan.steps import Deliver, Pass, Steps
 from chainwf.plan.table import Table
-from chainwf.workflow.settings import Many
+from chainwf.workflow.settings import ColumnName, Many
 
 _FORMULA = r"^\s*[-=+@]|^[\t\r]"
 _WRITTEN = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
@@ -31,7 +31,7 @@ class Write(Component):
     input: Input = Field(description="The rows to write.")
     path: FilePath = Field(description="A file; or a folder, if it has no extension or is partitioned.")
     format: FileFormat | None = Field(None, description="By default, from the extension; a folder's is `parquet`.")
-    partition_by: Many[str] = Field((), description="Makes a `name=value` folder for each value.")
+    partition_by: Many[ColumnName] = Field((), description="Makes a `name=value` folder for each value.")
     mode: Mode = Field("replace", description="`replace_partitions` keeps the partitions that get no rows.")
     delimiter: Delimiter | None = Field(None, description="For `csv`: one character, or `tab`.")
     header: bool = Field(True, description="For `csv`: whether the first row names the columns.")

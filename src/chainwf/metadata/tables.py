@@ -89,6 +89,7 @@ workflows = Table(
     _key("name"),
     _required("version", Integer),
     _required("description"),
+    Column("charts", JSON(none_as_null=True)),
     _required("updated"),
     _required("author"),
 )
@@ -102,6 +103,9 @@ versions = Table(
     _required("outline", JSON),
     _required("author"),
     _required("created"),
+)
+dashboards = Table(
+    "dashboards", metadata, _key("workspace", within="workspaces.name"), _key("name"), _required("charts", JSON)
 )
 runs = Table(
     "runs",
@@ -129,6 +133,7 @@ runs = Table(
     Column("lease", Double),
     _required("interruptions", Integer, 0),
     _required("problems", JSON, []),
+    _required("charts", JSON, []),
     _required("has_results", Boolean, True),
     Index("runs_of_workspace", "workspace", "id"),
     Index("runs_of_workflow", "workspace", "workflow", "id"),

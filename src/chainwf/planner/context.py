@@ -65,6 +65,11 @@ class NodeContext:
         return self.site.name
 
     @property
+    def filters(self) -> tuple[str, ...]:
+        header = self.site.contents.header
+        return header.dashboard.filters if header and header.dashboard else ()
+
+    @property
     def host(self) -> Host:
         return self._facts.host
 

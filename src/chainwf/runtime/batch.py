@@ -24,7 +24,7 @@ from chainwf.runtime.engines import open_engine
 from chainwf.runtime.events import Listener, Progressed, StageEnded, StageStarted, State, Warned
 from chainwf.runtime.flow import Flow
 from chainwf.runtime.job import Done, Failure, Job
-from chainwf.runtime.request import Request, first_plan, shown_results
+from chainwf.runtime.request import Request, drawings_in, first_plan, shown_results
 from chainwf.runtime.reuse import Reuse, covers
 from chainwf.runtime.workers import Workers
 from chainwf.workflow.graph import Ref
@@ -97,6 +97,9 @@ class Run(ExitStack):
         assert isinstance(step, Scan)
         return step.source
 
+    def has_rows(self, ref: Ref) -> bool:
+        return ref in self._done
+
     def was_skipped(self, ref: Ref) -> bool:
         return self._flow.states.get(ref) == "skipped"
 
@@ -117,7 +120,7 @@ class Run(ExitStack):
         self.callback(engine.close)
         self._workers = Workers(engine, self.embedded)
         self.callback(self._workers.stop)
-        self.shown = shown_results(plan, request)
+        self.shown, self.drawings = shown_results(plan, request), drawings_in(plan)
         self._chainer = Chainer(self.embedded, request.longest_chain, request.chain, bool(request.ledger))
         self._reuse = Reuse(request, self.folder, engine.version, self.embedded)
         self._adopt(plan)

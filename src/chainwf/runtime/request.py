@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from chainwf.errors import Problem, WorkflowError, invalid, suggest
+from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Source
 from chainwf.plan.steps import Scan
@@ -41,6 +42,8 @@ class Request:
     ledger: "Ledger | None" = None
     """With one, the ends of the workflow are always kept."""
     trial: "Trial | None" = None
+    charts: bool = False
+    """Whether the rows of every chart are kept."""
 
     def __post_init__(self) -> None:
         if self.engine not in (None, "duckdb", "spark") or (self.remote and self.engine == "duckdb"):
@@ -103,11 +106,21 @@ def first_plan(request: Request, facts: Facts, calculator: Calculator, inputs: M
 
 def shown_results(plan: Plan, request: Request) -> list[Ref]:
     named = [Ref.parse(name) for name in request.show or ()]
+    named += [Ref(drawing.node) for drawing in drawings_in(plan)] if request.charts else []
     if request.show is not None and not request.ledger:
-        return named
+        return list(dict.fromkeys(named))
     read = {ref for op in plan.ops.values() for ref in op.inputs}
     own = [op for op in plan.ops.values() if op.site.caller is None and not op.ref.internal and op.gives_rows]
     return list(dict.fromkeys([*named, *(op.ref for op in own if op.ref not in read and not _is_idle(op))]))
+
+
+def drawings_in(plan: Plan) -> list[Drawing]:
+    """The charts, in the order of the file. Those of called workflows are not drawn."""
+    sites = {op.site.name: op.site for op in plan.ops.values() if op.site.caller is None}
+    in_file = (
+        sites[name] for site in list(sites.values())[:1] for name in site.contents.tree["nodes"] if name in sites
+    )
+    return [drawing for site in in_file if site.component and (drawing := site.component.drawing(site.name))]
 
 
 def _is_idle(op: Op) -> bool:

@@ -8,11 +8,13 @@ from starlette.types import ASGIApp
 
 from chainwf.metadata.store import Store
 from chainwf.server.asking import API, COOKIE
+from chainwf.server.editor import serve_editor
 from chainwf.server.failures import Failure, handle_failures
 from chainwf.server.gate import PUBLIC, Gate
 from chainwf.server.metrics import Metrics
 from chainwf.server.routes import (
     authoring,
+    dashboards,
     events,
     files,
     results,
@@ -44,6 +46,12 @@ class _Api(FastAPI):
 
 
 def build(store: Store, sandbox: Sandbox, stopping: threading.Event, most_upload: int) -> ASGIApp:
+    app, metrics = routed(), Metrics(store)
+    app.state.store, app.state.sandbox, app.state.stopping, app.state.metrics = store, sandbox, stopping, metrics
+    return Gate(app, store, metrics, most_upload)
+
+
+def routed() -> FastAPI:
     app = _Api(
         title="chainwf",
         version=VERSION,
@@ -54,12 +62,11 @@ def build(store: Store, sandbox: Sandbox, stopping: threading.Event, most_upload
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Failure, "description": "The request was refused."}},
     )
-    metrics = Metrics(store)
-    app.state.store, app.state.sandbox, app.state.stopping, app.state.metrics = store, sandbox, stopping, metrics
     # Routes are tried in order, so the busiest come first.
     for router in (workflows.busy, runs.busy):
         app.include_router(router, prefix=API)
-    for module in (workflows, runs, status, events, results, authoring, files, sessions, users, workspaces):
+    for module in (workflows, runs, status, events, results, dashboards, authoring, files, sessions, users, workspaces):
         app.include_router(module.router, prefix=API)
+    serve_editor(app)
     handle_failures(app)
-    return Gate(app, store, metrics, most_upload)
+    return app

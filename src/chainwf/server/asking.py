@@ -76,3 +76,7 @@ def paged(request: Request, rows: Sequence[Mapping[str, Any]], limit: int, param
         return as_json(rows)
     query = urlencode({**request.query_params, parameter: rows[-1][key]})
     return as_json(rows, {"link": f'<{quote(request.scope["path"])}?{query}>; rel="next"'})
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {"content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}

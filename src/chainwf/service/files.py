@@ -31,9 +31,8 @@ def resolved(place: Place, name: str) -> Path:
 
 
 def listed(place: Place, folder: str, after: str, limit: int) -> list[File]:
+    """A folder that is not there is empty: uploading into it makes it."""
     path, found = resolved(place, folder), []
-    if folder.strip("/") and not path.is_dir():
-        raise NotFound(f"no folder {excerpt(folder)}")
     paths = (f"{folder.strip('/')}/{name}".lstrip("/") for name in (os.listdir(path) if path.is_dir() else ()))
     for name in heapq.nsmallest(limit, (p for p in paths if p > after and not Path(p).name.startswith("."))):
         with suppress(OSError, Refusal):

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from chainwf.charts.pictures import Column, Page, Picture
 from chainwf.errors import Problem
 
 Role = Literal["admin", "editor", "viewer"]
@@ -114,6 +115,7 @@ class Run(RunSummary):
     problems: list[Problem]
     stages: list[Stage]
     nodes: dict[str, StageState]
+    charts: list[str]
 
 
 class LogLine(TypedDict):
@@ -141,22 +143,24 @@ class File(TypedDict):
     modified: str
 
 
-class Column(TypedDict):
-    name: str
+class ColumnProfile(TypedDict):
+    column: str
     type: str
-    family: str
-
-
-class Page(TypedDict):
-    columns: list[Column]
-    rows: list[list[Any]]
-    total: int
+    rows: int
+    nulls: int
+    distinct: int
+    min: str | None
+    max: str | None
+    mean: float | None
+    stddev: float | None
+    median: float | None
 
 
 class Preview(Page):
     """Of the nodes in `sampled`, only the first `sample_rows` or so were read."""
 
-    profile: list[dict[str, Any]]
+    profile: list[ColumnProfile]
+    picture: Picture | None
     sampled: list[str]
     sample_rows: int
 
@@ -193,5 +197,28 @@ class Outline(TypedDict):
     params: dict[str, bool]
     """Whether each must be given."""
     nodes: list[str]
+    charts: list[str]
     triggers: list[dict[str, Any]] | None
     on_failure: str | None
+
+
+class ChartOf(TypedDict):
+    workflow: str
+    node: str
+
+
+class Dashboard(TypedDict):
+    """A workflow's own, or one that users have put together."""
+
+    name: str
+    of_workflow: bool
+    charts: list[ChartOf]
+
+
+class Template(TypedDict):
+    """`result` is the node worth showing, and `types` are those of its nodes."""
+
+    name: str
+    summary: str
+    result: str
+    types: list[str]

@@ -22,6 +22,7 @@ _IS_LAST_SUCCESS = (runs.c.state == "succeeded") & ~sa.exists().where(
     _later.c.workflow == runs.c.workflow,
     _later.c.id > runs.c.id,
     _later.c.has_results,
+    (_later.c.origin != "backfill") | (runs.c.origin == "backfill"),
 )
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from chainwf.errors import ChainwfError, Problem
 from chainwf.folders import locked
 from chainwf.metadata.store import Row, Store
-from chainwf.metadata.tables import stages
+from chainwf.metadata.tables import runs, stages
 from chainwf.service import history, queue, sandbox
 from chainwf.service.access import home_of
 
@@ -75,6 +75,7 @@ class _Attempt:
             "permit": self._beat,
             "event": self._record,
             "printed": self._print,
+            "charts": self._note_charts,
             "progress": self._note_progress,
         }
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -139,6 +140,10 @@ class _Attempt:
     def _record(self, event: Row) -> None:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
             history.record(writing, now["id"], event)
+
+    def _note_charts(self, nodes: list[str]) -> None:
+        with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
+            writing.update(runs, {"id": now["id"]}, charts=nodes)
 
     def _print(self, line: str) -> None:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):

@@ -40,9 +40,7 @@ def listed(place: Place, after: str, limit: int, containing: str = "") -> list[S
 
 def require_name(name: str) -> None:
     if not _NAME.fullmatch(name):
-        raise Refusal(
-            f"{excerpt(name)} cannot name a workflow", "use up to 100 letters, digits, spaces, '_', '.' and '-'"
-        )
+        raise Refusal(f"{excerpt(name)} cannot be a name", "use up to 100 letters, digits, spaces, '_', '.' and '-'")
 
 
 def save(
@@ -66,7 +64,14 @@ def save(
         version = (writing.value(sa.select(sa.func.max(versions.c.version)).filter_by(**key)) or 0) + 1
         facts = {"version": version, "author": place.caller.name}
         writing.insert(versions, **key, **facts, text=text, outline=outline, created=stamp())
-        writing.put(workflows, key, **facts, description=outline["description"], updated=stamp())
+        writing.put(
+            workflows,
+            key,
+            **facts,
+            description=outline["description"],
+            charts=outline["charts"] or None,
+            updated=stamp(),
+        )
         schedules.replace(writing, place.workspace, name, outline, present)
         place.note(writing, "save workflow", f"{name}, version {version}")
     return Saved(name=name, version=version, problems=list(problems))

@@ -23,6 +23,11 @@ TEMPLATES = {
         "too_busy",
         {"data/synthetic-access.log": samples.access_log},
     ),
+    "web-traffic": Template(
+        "Chart a web server's log by hour, page and outcome, on a dashboard with filters",
+        "hourly",
+        {"data/synthetic-access.log": samples.access_log},
+    ),
     "wap-traffic": Template(
         "Derive the site from each mobile request, and sum the traffic by site",
         "ranked",
@@ -31,11 +36,15 @@ TEMPLATES = {
 }
 
 
+def text_of(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.yaml").read_text()
+
+
 def create(name: str, folder: Path) -> list[Path]:
     """Write a template's files, the workflow first. No file is overwritten."""
     if name not in TEMPLATES:
         raise invalid(f"no template '{name}'", suggest(name, TEMPLATES, "templates"))
-    makers = {"workflow.yaml": Path(__file__).with_name(f"{name}.yaml").read_text, **TEMPLATES[name].data}
+    makers = {"workflow.yaml": lambda: text_of(name), **TEMPLATES[name].data}
     files = {folder / file: make for file, make in makers.items()}
     try:
         if taken := [path for path in files if path.exists()]:

@@ -3,10 +3,13 @@ name: fireware
 description: Lists the addresses that sent a web server more requests than the limit.
 params:
   limit: 100
+  log:
+    type: path
+    default: data/synthetic-access.log
 nodes:
   requests:
     type: read
-    path: data/*.log
+    path: $log
     format: text
     pattern: '^(?P<client>\S+) '
   per_client:
@@ -27,3 +30,10 @@ nodes:
     type: write
     input: too_busy
     path: out/blocked.csv
+  busiest:
+    type: chart
+    input: too_busy
+    kind: bar
+    x: client
+    y: hits
+    title: Addresses over the limit

@@ -1,10 +1,14 @@
 version: 1
 name: wap-traffic
 description: Sums the traffic of mobile phones by the site that they visited.
+params:
+  requests:
+    type: path
+    default: data/synthetic-requests.csv
 nodes:
   requests:
     type: read
-    path: data/*.csv
+    path: $requests
   with_site:
     type: derive
     input: requests
@@ -26,3 +30,10 @@ nodes:
     type: write
     input: ranked
     path: out/sites.csv
+  shares:
+    type: chart
+    input: ranked
+    kind: pie
+    x: site
+    y: bytes
+    title: Traffic by site

@@ -3,10 +3,10 @@
 import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from chainwf.workflow.cron import checked
-from chainwf.workflow.settings import Duration, Many, Settings, Size, TimeZone
+from chainwf.workflow.settings import ColumnName, Duration, Many, Settings, Size, TimeZone
 from chainwf.workflow.tree import Scalar
 
 FORMAT_VERSION = 1
@@ -26,6 +26,8 @@ _TYPES: dict[type, ParameterType] = {
 
 class Parameter(Settings):
     """A value that a run can be given. With neither `default` nor `expression`, it must be."""
+
+    model_config = ConfigDict(json_schema_extra={"shorthand": "default"})
 
     type: ParameterType = Field("text", description="By default, the type of `default`.")
     default: str | None = Field(None, description="The value when a run gives none.")
@@ -59,7 +61,9 @@ class RunDefaults(Settings):
         None, description="By default `duckdb`, or `spark` if there is a `connection`."
     )
     memory: Size | None = Field(None, description="The engine spills to disk above this, such as `2GB`.")
-    connection: str | None = Field(None, description="Names a Spark Connect address.")
+    connection: str | None = Field(
+        None, description="Names a Spark Connect address.", json_schema_extra={"format": "connection"}
+    )
     spark_conf: dict[str, str] = Field({}, description="Spark's own settings.")
 
 
@@ -114,9 +118,9 @@ class FailureNotice(Settings):
 
 
 class Dashboard(Settings):
-    """How a dashboard shows the workflow's results. `chainwf run` ignores it."""
+    """How a dashboard shows the workflow's charts."""
 
-    filters: Many[str] = Field((), description="The parameters that a viewer can set.")
+    filters: Many[ColumnName] = Field((), description="Columns by which to filter every chart whose input has them.")
     refresh: Duration | None = Field(None, description="How often it reloads.")
 
 

@@ -88,7 +88,8 @@ class Invalid(ValueError):
 
 Duration = Annotated[float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^{_DURATION}$"})]
 Size = Annotated[int, BeforeValidator(byte_count), WithJsonSchema({"type": "string", "pattern": f"^{_SIZE}$"})]
-TimeZone = Annotated[str, BeforeValidator(zone_named)]
+TimeZone = Annotated[str, BeforeValidator(zone_named), WithJsonSchema({"type": "string", "format": "timezone"})]
+ColumnName = Annotated[str, WithJsonSchema({"type": "string", "format": "column"})]
 Many = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 """A list, of which a single item may be written alone."""
 

@@ -1,4 +1,4 @@
-"""What an editor asks while a workflow is being written. None of it changes anything."""
+"""What an editor asks while a workflow is being written."""
 
 from functools import cache
 from typing import Any, Literal
@@ -8,9 +8,11 @@ from pydantic import Field, JsonValue
 
 from chainwf.components import reference
 from chainwf.server.asking import Body, Children, Here, Params, Text
+from chainwf.service import gallery
 from chainwf.service.access import Place
-from chainwf.service.records import Checked, Inspected, Preview
+from chainwf.service.records import Checked, Inspected, Preview, Saved, Template
 from chainwf.service.sandbox import Sandbox
+from chainwf.workflow.header import Header
 from chainwf.workflow.reader import MAX_BYTES
 
 router = APIRouter(tags=["authoring"])
@@ -45,6 +47,23 @@ def list_components() -> list[reference.Described]:
 def get_schema() -> dict[str, Any]:
     """The JSON Schema of workflow files."""
     return _schema()
+
+
+@router.get("/schema/header")
+def get_header_schema() -> dict[str, Any]:
+    """The JSON Schema of a workflow's own settings, in the form that components have theirs."""
+    return Header.model_json_schema()
+
+
+@router.get("/templates")
+def list_templates() -> list[Template]:
+    return gallery.listed()
+
+
+@router.post("/templates/{name}")
+def use_template(place: Here, sandbox: Children, name: str) -> Saved:
+    """Save a copy under a free name, with synthetic sample files."""
+    return gallery.use(place, sandbox, name)
 
 
 @router.post("/check", response_model=Checked)

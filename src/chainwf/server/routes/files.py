@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from chainwf.server.asking import Here, Limit, paged
+from chainwf.server.asking import Here, Limit, attachment, paged
 from chainwf.service import files
 from chainwf.service.records import File
 
@@ -36,8 +35,7 @@ def download_of(path: Path, name: str) -> Download:
             for start in range(0, size, _PART_BYTES):
                 yield file.read(min(_PART_BYTES, size - start))
 
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    return Download(parts(), headers={"content-length": str(size), "content-disposition": disposition})
+    return Download(parts(), headers={"content-length": str(size), **attachment(name)})
 
 
 @router.get("/files", response_model=list[File])

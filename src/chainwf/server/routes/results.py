@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
+from chainwf.charts.pictures import Page
 from chainwf.server.asking import Children, Who
 from chainwf.server.routes.files import Download, download_of
 from chainwf.service import files, runs
-from chainwf.service.records import Page
 
 _MOST_ROWS = 10_000
 _EXPORT_SECONDS = 600

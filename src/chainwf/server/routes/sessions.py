@@ -3,9 +3,10 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from chainwf.server.asking import API, COOKIE, Body, Text, Who
+from chainwf.server.asking import COOKIE, Body, Text, Who
 from chainwf.service import accounts, credentials
 from chainwf.service.records import User
+from chainwf.service.refusals import NotSignedIn
 
 router = APIRouter(tags=["sessions"])
 
@@ -27,8 +28,13 @@ def sign_in(given: SignIn, request: Request, response: Response) -> User:
 @router.get("/sign-in/link", status_code=303, response_class=RedirectResponse)
 def follow_link(token: str, request: Request) -> Response:
     """Sign in by a one-time link, which clears the user's password so that a new one can be set."""
-    response = RedirectResponse(f"{API}/me", 303)
-    _keep(credentials.follow_link(request.app.state.store, token, _address(request)), request, response)
+    try:
+        session = credentials.follow_link(request.app.state.store, token, _address(request))
+    except NotSignedIn:
+        if "text/html" in request.headers.get("accept", ""):
+            return RedirectResponse("/?link=spent", 303)
+        raise
+    _keep(session, request, response := RedirectResponse("/", 303))
     return response
 
 

@@ -1,17 +1,27 @@
 """Saved workflows and their schedules."""
 
+import itertools
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
+from typing_extensions import TypedDict
 
 from chainwf.server.asking import Children, Here, Limit, Workspace, as_json, paged, place_of, quickly
 from chainwf.server.direct import DirectRoute
 from chainwf.service import saving, schedules, workflows
 from chainwf.service.records import Saved, SavedWorkflow, Schedule, Version
+from chainwf.workflow.cron import checked, fire_times
+from chainwf.workflow.settings import Invalid, zone_named
 
 busy = APIRouter(tags=["workflows"], route_class=DirectRoute)
 router = APIRouter(tags=["workflows"])
+
+
+class NextTimes(TypedDict):
+    times: list[str]
+    error: str | None
 
 
 class Yaml(Response):
@@ -76,6 +86,16 @@ def list_versions(place: Here, name: str, limit: Limit = 100) -> list[Version]:
 @router.get("/schedules")
 def list_schedules(place: Here, workflow: str | None = None, limit: Limit = 1_000) -> list[Schedule]:
     return schedules.listed(place, workflow, limit)
+
+
+@router.get("/schedules/next")
+def next_times(cron: str, timezone: str = "UTC") -> NextTimes:
+    """When a cron expression would fire, or why it would not."""
+    try:
+        times = fire_times(checked(cron), zone_named(timezone), datetime.now(UTC))
+        return NextTimes(times=[time.isoformat() for time in itertools.islice(times, 3)], error=None)
+    except Invalid as error:
+        return NextTimes(times=[], error=f"{error} ({error.hint})" if error.hint else str(error))
 
 
 @router.post("/schedules/{id}/pause")

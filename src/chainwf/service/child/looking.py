@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from chainwf import confinement
+from chainwf.charts import pages
+from chainwf.charts.reducing import picture_of
 from chainwf.components.summaries import profile_of
 from chainwf.errors import Problem, WorkflowError, invalid
 from chainwf.plan.protocols import Calculator, Statement
@@ -34,7 +36,9 @@ def outline(parent: Parent, name: str, text: str) -> tuple[records.Outline, list
     """With the faults that no file or connection could mend."""
     document = contents(Workflow(text, parent.files, f"{name}.yaml"))
     header, problems = document.header, list(document.problems)
-    found = records.Outline(description="", timezone="UTC", params={}, nodes=[], triggers=None, on_failure=None)
+    found = records.Outline(
+        description="", timezone="UTC", params={}, nodes=[], charts=[], triggers=None, on_failure=None
+    )
     if header:
         now, engine = datetime.datetime.now(datetime.UTC), results.engine_for(parent)
         values, faults, _ = arguments.resolve(document, {}, base=parent.files, now=now, calculator=engine)
@@ -49,6 +53,11 @@ def outline(parent: Parent, name: str, text: str) -> tuple[records.Outline, list
             timezone=header.timezone,
             params={name: name in lacking for name in map(str, (*header.params, *document.faulty))},
             nodes=[str(name) for name in header.nodes],
+            charts=[
+                str(name)
+                for name, node in header.nodes.items()
+                if isinstance(node, dict) and node.get("type") == "chart"
+            ],
             triggers=[trigger.model_dump(mode="json") for trigger in header.triggers] if is_whole else None,
             on_failure=parent.cleaned(header.on_failure.connection) if header.on_failure else None,
         )
@@ -64,7 +73,7 @@ def check(parent: Parent, name: str, text: str, params: Mapping[str, object], en
             node = nodes.setdefault(ref.node, records.CheckedNode(ports={}, inputs=[]))
             node["inputs"] += [str(i) for i in op.inputs if i.node != ref.node and str(i) not in node["inputs"]]
             if not ref.internal:
-                node["ports"][ref.port] = results.described(op.schema) if op.schema else None
+                node["ports"][ref.port] = pages.described(op.schema) if op.schema else None
     stages = []
     if not plan.errors:
         chained = Chainer(calculator, request.longest_chain).chain(plan, shown_results(plan, request))
@@ -81,15 +90,20 @@ def preview(parent: Parent, name: str, text: str, params: Mapping[str, object], 
         run.execute()
         if not (statement := run.result(run.shown[0])):
             raise invalid(f"'{result}' is skipped, so it has no rows")
-        page, profile = _start(run.embedded, statement), _profile(run.embedded, statement)
-    page["total"] = profile[0]["rows"]
-    return records.Preview(**page, profile=profile, sampled=sorted(trial.sampled), sample_rows=SAMPLE_ROWS)
+        profile = _profile(run.embedded, statement)
+        page = pages.start_of(run.embedded, statement, PREVIEW_ROWS, profile[0]["rows"])
+        picture = next((picture_of(one, statement, run.embedded) for one in run.drawings if one.node == result), None)
+    return records.Preview(
+        **page, profile=profile, picture=picture, sampled=sorted(trial.sampled), sample_rows=SAMPLE_ROWS
+    )
 
 
 def inspect(parent: Parent, path: str, settings: Mapping[str, object]) -> records.Inspected:
     confinement.require_allowed(path)
     trial, seen = Trial(), []
-    found = inspection.inspect(path, settings, trial, lambda engine, rows: seen.append(_start(engine, rows)))
+    found = inspection.inspect(
+        path, settings, trial, lambda engine, rows: seen.append(pages.start_of(engine, rows, PREVIEW_ROWS, 0))
+    )
     page = seen[0]
     page["total"] = found.tally.read
     return records.Inspected(
@@ -115,13 +129,7 @@ def extended(parent: Parent, order: Mapping[str, Any], nodes: Mapping[str, objec
     return text
 
 
-def _start(calculator: Calculator, rows: Statement) -> records.Page:
-    schema = calculator.describe(rows)
-    first = results.cells(calculator, replace(rows, tree=rows.tree.limit(PREVIEW_ROWS)), schema, as_text=True)
-    return records.Page(columns=results.described(schema), rows=first, total=len(first))
-
-
-def _profile(calculator: Calculator, rows: Statement) -> list[dict[str, Any]]:
+def _profile(calculator: Calculator, rows: Statement) -> list[Any]:
     statement = replace(rows, tree=profile_of(rows.tree, calculator.describe(rows).columns[:_MOST_PROFILED]))
     found: list[dict[str, Any]] = calculator.fetch(statement).to_pylist()
     return [{name: _brief(value) for name, value in column.items()} for column in found]

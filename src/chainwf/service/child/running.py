@@ -13,8 +13,9 @@ from chainwf.runtime.events import Event, Progressed, StageEnded, Warned
 from chainwf.runtime.journal import recorded
 from chainwf.runtime.ledger import Ledger
 from chainwf.runtime.request import Request
+from chainwf.service.child import boards
 from chainwf.service.child.serving import Parent
-from chainwf.workflow.document import Workflow
+from chainwf.workflow.document import Workflow, contents
 
 _MOST_PRINTED_LINES = 1_000
 
@@ -42,9 +43,12 @@ def run(parent: Parent, order: Mapping[str, Any]) -> None:
             event = replace(event, note=parent.cleaned(event.note))
         parent.ask("event", recorded(event))
 
-    with Run(
-        request_for(parent, order["workflow"], order["text"], params, ledger=ledger, **options), report
-    ) as running:
+    request = request_for(parent, order["workflow"], order["text"], params, ledger=ledger, charts=True, **options)
+    with Run(request, report) as running:
+        if running.drawings and (header := contents(request.workflow).header):
+            with ledger.held():
+                boards.note(ledger.folder, running.drawings, header.dashboard)
+            parent.ask("charts", [drawing.node for drawing in running.drawings])
         running.execute()
 
 

@@ -8,6 +8,7 @@ from chainwf.components import catalogue
 from chainwf.workflow.header import Header
 
 _MODULES = (
+    "chainwf.service.child.boards",
     "chainwf.service.child.looking",
     "chainwf.service.child.results",
     "chainwf.service.child.running",

@@ -50,6 +50,7 @@ def upgrade() -> None:
         sa.Column("lease", sa.Double(), nullable=True),
         sa.Column("interruptions", sa.Integer(), nullable=False),
         sa.Column("problems", sa.JSON(), nullable=False),
+        sa.Column("charts", sa.JSON(), nullable=False),
         sa.Column("has_results", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -138,6 +139,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run"),
     )
     op.create_table(
+        "dashboards",
+        sa.Column("workspace", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("charts", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["workspace"], ["workspaces.name"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("workspace", "name"),
+    )
+    op.create_table(
         "shares",
         sa.Column("workspace", sa.Text(), nullable=False),
         sa.Column("user", sa.Text(), nullable=False),
@@ -179,6 +188,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("charts", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("updated", sa.Text(), nullable=False),
         sa.Column("author", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["workspace"], ["workspaces.name"], ondelete="CASCADE"),

@@ -1,0 +1,205 @@
+"""Turn any number of rows into a picture of bounded size. The engine does the work, and a note tells of each cut."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from chainwf.charts import axes
+from chainwf.charts.axes import PLACE, Placing, Rows
+from chainwf.charts.pages import start_of
+from chainwf.charts.pictures import Axis, Picture, Series
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.drawing import Drawing
+from chainwf.plan.protocols import Calculator, Statement
+from chainwf.plan.schema import NUMBER, Column
+
+MOST_POINTS = 5_000
+MOST_BARS = 50
+MOST_SERIES = 11
+MOST_CELLS_ACROSS = 60
+MOST_ROWS = 200
+
+_FUNCTIONS = {"mean": "avg($x)", "count": "count($x)", "distinct": "count(DISTINCT $x)"}
+_GROUPED = "SELECT $a AS a, $b AS b, $value AS v FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL GROUP BY 1, 2"
+_PEAKS = """SELECT a, b, v FROM (
+        SELECT *, ntile($buckets) OVER (PARTITION BY b ORDER BY a) AS bucket, count(*) OVER (PARTITION BY b) AS size
+        FROM $rows)
+    QUALIFY size <= 2 * $buckets
+        OR row_number() OVER (PARTITION BY b, bucket ORDER BY v NULLS LAST, a) = 1
+        OR row_number() OVER (PARTITION BY b, bucket ORDER BY v DESC NULLS LAST, a) = 1"""
+_SAMPLE = """SELECT a, s, b, count(*) OVER ()
+    FROM (SELECT $a AS a, $b AS b, $s AS s, row_number() OVER () AS n FROM $rows)
+    WHERE a IS NOT NULL AND b IS NOT NULL AND s IS NOT NULL ORDER BY hash(n) LIMIT $most"""
+
+
+def picture_of(drawing: Drawing, rows: Statement | None, calculator: Calculator) -> Picture:
+    """Without `rows`, the node gave none. They are in order if their query has one."""
+    picture = Picture(
+        node=drawing.node,
+        kind=drawing.kind,
+        title=drawing.title,
+        description=drawing.description,
+        measure="",
+        stacked=drawing.stacked,
+        x=None,
+        y=None,
+        series=[],
+        table=None,
+        notes=[],
+        error=None,
+        source=None,
+    )
+    try:
+        if rows is None:
+            raise NodeError("the node did not run")
+        view = Rows(calculator, rows, calculator.describe(rows), bool(rows.tree.args.get("order")), picture["notes"])
+        if view.ordered and drawing.kind != "table":
+            numbered = view.query(
+                "SELECT *, $place FROM $rows", place=trees.named(trees.expression("row_number() OVER ()"), PLACE)
+            )
+            view = replace(view, statement=numbered)
+        _REDUCERS[drawing.kind](drawing, view, picture)
+    except NodeError as error:
+        picture["error"] = error.message
+    return picture
+
+
+def _measure(drawing: Drawing, rows: Rows, name: str | None) -> exp.Expr:
+    if name is None:
+        return trees.expression("count(*)")
+    column = rows.column(name)
+    value: exp.Expr = trees.column(column.name)
+    if column.type in ("DOUBLE", "FLOAT") and drawing.aggregate not in ("count", "distinct"):
+        ((odd,),) = rows.ask("SELECT count($x) - count($finite) FROM $rows", x=value, finite=axes.finite(value))
+        rows.notes.extend([f"left out: {odd:,} values of {column.name} that are NaN or infinite"] * bool(odd))
+        value = axes.finite(value)
+    return trees.expression(_FUNCTIONS.get(drawing.aggregate, f"{drawing.aggregate}($x)"), x=value)
+
+
+def _wording(drawing: Drawing, rows: Rows, *keys: exp.Expr) -> str:
+    """It names the aggregate only if that combined anything."""
+    names = ", ".join(rows.column(name).name for name in drawing.measured)
+    if not names:
+        return "number of rows"
+    groups = rows.ask("SELECT count(*) FROM $rows GROUP BY $keys ORDER BY 1 DESC LIMIT 1", keys=list(keys))
+    is_plain = drawing.aggregate not in ("count", "distinct") and (not groups or groups[0][0] <= 1)
+    return names if is_plain else f"{drawing.aggregate.replace('distinct', 'distinct values')} of {names}"
+
+
+def _series(drawing: Drawing, rows: Rows, weight: exp.Expr) -> Placing:
+    if drawing.series:
+        return axes.categories(
+            replace(rows, ordered=False), rows.column(drawing.series), weight, MOST_SERIES, rest=True
+        )
+    return Placing(Axis(title="", scale="category", categories=[]), trees.expression("0 + 0"))
+
+
+def _grouped(rows: Rows, across: Placing, down: Placing, value: exp.Expr) -> Rows:
+    value = axes.finite(trees.cast(value, NUMBER))
+    return replace(rows, statement=rows.query(_GROUPED, a=across.place, b=down.place, value=value))
+
+
+def _measured(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    """Lines, bars and pies."""
+    x, names = rows.column(drawing.x), list[str | None](drawing.y) or [None]
+    values = [_measure(drawing, rows, name) for name in names]
+    is_continuous = axes.scale_of(x) != "category" and drawing.kind != "pie"
+    if is_continuous and (drawing.kind == "line" or _distinct(rows, x) > MOST_BARS):
+        is_histogram = drawing.kind == "bar" and (not drawing.y or _distinct(rows, x) > MOST_POINTS // 10)
+        across = axes.ranges(rows, x, MOST_BARS) if is_histogram else axes.continuous(rows, x)
+    else:
+        most = {"line": MOST_POINTS // 10, "bar": MOST_BARS, "pie": MOST_SERIES}[drawing.kind]
+        across = axes.categories(rows, x, values[0], most, by_weight=drawing.kind != "line", rest=drawing.kind == "pie")
+    colours = _series(drawing, rows, values[0])
+    picture["x"], picture["measure"] = (
+        across.axis,
+        _wording(drawing, _placed(rows, across), across.place, colours.place),
+    )
+    picture["y"] = Axis(title=picture["measure"], scale="number", categories=[])
+    for name, value in zip(names, values, strict=True):
+        labels = colours.axis["categories"] or [rows.column(name).name if name else "rows"]
+        grouped, each = _grouped(rows, across, colours, value), MOST_POINTS // len(labels) // len(names)
+        if across.axis["scale"] != "category" and drawing.kind == "line":
+            ((longest,),) = grouped.ask("SELECT max(n) FROM (SELECT count(*) AS n FROM $rows GROUP BY b)")
+            if (longest or 0) > each:
+                rows.notes.append(f"{longest:,} points were thinned to the highest and lowest of each stretch")
+                grouped = replace(grouped, statement=grouped.query(_PEAKS, buckets=trees.literal(max(1, each // 2))))
+        picture["series"] += _split(grouped.ask("SELECT a, b, v FROM $rows ORDER BY a"), labels)
+    if drawing.kind == "pie" and any((value or 0) < 0 for _, value in picture["series"][0]["points"]):
+        raise NodeError("a pie cannot show negative values: use a bar chart")
+
+
+def _scatter(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    count, x, y = trees.expression("count(*)"), rows.column(drawing.x), rows.column(drawing.y[0])
+    across = axes.categories(rows, x, count, MOST_BARS) if axes.scale_of(x) == "category" else axes.continuous(rows, x)
+    up, colours = axes.continuous(rows, y), _series(drawing, rows, count)
+    found = rows.ask(_SAMPLE, a=across.place, b=up.place, s=colours.place, most=trees.literal(MOST_POINTS))
+    if found and found[0][3] > MOST_POINTS:
+        rows.notes.append(f"a random sample of {MOST_POINTS:,} of {found[0][3]:,} points")
+    picture["x"], picture["y"], picture["measure"] = across.axis, up.axis, f"{y.name} against {x.name}"
+    picture["series"] = _split(found, colours.axis["categories"] or [y.name])
+
+
+def _heatmap(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    value = _measure(drawing, rows, drawing.value)
+    across, down = (
+        axes.ranges(rows, column, MOST_CELLS_ACROSS // 2)
+        if axes.scale_of(column) != "category" and _distinct(rows, column) > MOST_CELLS_ACROSS
+        else axes.categories(rows, column, value, MOST_CELLS_ACROSS)
+        for column in (rows.column(drawing.x), rows.column(drawing.y[0]))
+    )
+    picture["x"], picture["y"] = across.axis, down.axis
+    picture["measure"] = _wording(drawing, _placed(_placed(rows, across), down), across.place, down.place)
+    points = _grouped(rows, across, down, value).ask("SELECT a, b, v FROM $rows WHERE v IS NOT NULL ORDER BY b, a")
+    picture["series"] = [Series(name=picture["measure"], points=list(map(list, points)))]
+
+
+def _table(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    ((total,),) = rows.ask("SELECT count(*) FROM $rows")
+    picture["table"] = start_of(rows.calculator, rows.statement, MOST_ROWS, total)
+    rows.notes.extend([f"the first {MOST_ROWS} of {total:,} rows"] * (total > MOST_ROWS))
+
+
+def _number(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    """One row is shown as it is, so it may hold text or a date."""
+    ((total,),) = rows.ask("SELECT count(*) FROM $rows")
+    items = []
+    for column in map(rows.column, drawing.y):
+        is_summed = drawing.aggregate in ("sum", "mean", "median")
+        if is_summed and column.family != "numbers" and total > 1:
+            raise NodeError(f"{total:,} rows of {column.family} have no {drawing.aggregate}")
+        value = (
+            trees.call("min", trees.column(column.name))
+            if is_summed and total <= 1
+            else _measure(drawing, rows, column.name)
+        )
+        items.append(trees.named(value, column.name))
+    figures = rows.query("SELECT $items FROM $rows", items=items or [trees.expression('count(*) AS "rows"')])
+    picture["table"], picture["measure"] = start_of(rows.calculator, figures, 1, 1), _wording(drawing, rows)
+
+
+def _distinct(rows: Rows, column: Column) -> int:
+    return int(rows.ask("SELECT count(DISTINCT $x) FROM $rows", x=axes.finite(trees.column(column.name)))[0][0])
+
+
+def _placed(rows: Rows, placing: Placing) -> Rows:
+    return replace(rows, statement=rows.query("SELECT * FROM $rows WHERE $x IS NOT NULL", x=placing.place))
+
+
+def _split(found: list[tuple[float, ...]], labels: list[str]) -> list[Series]:
+    """Each row is a place, the number of its series, and a value."""
+    series = [Series(name=label, points=[]) for label in labels]
+    for place, number, value, *_ in found:
+        series[int(number)]["points"].append([place, value])
+    return series
+
+
+_REDUCERS: dict[str, Callable[[Drawing, Rows, Picture], None]] = {
+    **dict.fromkeys(("line", "bar", "pie"), _measured),
+    "scatter": _scatter,
+    "heatmap": _heatmap,
+    "table": _table,
+    "number": _number,
+}

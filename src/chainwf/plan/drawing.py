@@ -1,0 +1,26 @@
+"""What a chart draws of its node's rows. A run stores this beside them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "table", "number"]
+Aggregate = Literal["sum", "mean", "median", "min", "max", "count", "distinct"]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    node: str
+    kind: Kind
+    title: str
+    description: str
+    x: str | None
+    y: Sequence[str]
+    series: str | None
+    value: str | None
+    aggregate: Aggregate
+    stacked: bool
+
+    @property
+    def measured(self) -> Sequence[str]:
+        return self.y if self.kind != "heatmap" else [self.value] if self.value else []

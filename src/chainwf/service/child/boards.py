@@ -1,0 +1,62 @@
+"""Draw stored runs' charts. A run notes what they are, so that they outlive changes to the workflow."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from chainwf.charts import filtering
+from chainwf.charts.pictures import Board, Choice, Source
+from chainwf.charts.reducing import picture_of
+from chainwf.charts.report import report_of
+from chainwf.errors import listing
+from chainwf.plan.drawing import Drawing
+from chainwf.plan.protocols import Statement
+from chainwf.planner import ordering
+from chainwf.runtime.cache import kept_rows
+from chainwf.runtime.ledger import stages_in
+from chainwf.service.child.results import engine_for
+from chainwf.service.child.serving import Parent
+from chainwf.workflow.graph import Ref
+from chainwf.workflow.header import Dashboard
+
+VERSION = 1
+
+Wanted = Sequence[tuple[Source, str | None]]
+"""Runs, each with one of its charts, or None for all."""
+
+
+def note(folder: Path, drawings: Sequence[Drawing], dashboard: Dashboard | None) -> None:
+    settings = (dashboard or Dashboard.model_validate({})).model_dump()
+    (folder / "charts.draft").write_text(
+        json.dumps({"version": VERSION, "charts": list(map(asdict, drawings)), **settings})
+    )
+    (folder / "charts.draft").replace(folder / "charts.json")
+
+
+def board(parent: Parent, wanted: Wanted, choices: Mapping[str, Choice]) -> Board:
+    engine, pictures, tables = engine_for(parent), [], []
+    notes = {source["run"]: _noted(parent, source["run"]) for source, _ in wanted}
+    for source, node in wanted:
+        for drawing in (Drawing(**chart) for chart in notes[source["run"]]["charts"] if node in (None, chart["node"])):
+            rows, idle = None, list[str]()
+            if kept := kept_rows(stages_in(parent.home / "runs" / source["run"]), Ref(drawing.node)):
+                tables.append(Statement(ordering.in_order("rows", kept.order), {"rows": kept.stored}, kept.timezone))
+                rows, idle = filtering.filtered(tables[-1], choices, engine)
+            pictures.append(picture := picture_of(drawing, rows, engine))
+            picture["source"], picture["error"] = source, picture["error"] and parent.cleaned(picture["error"])
+            picture["notes"] += [f"not filtered by {listing(idle)}, which its rows lack"] * bool(idle)
+    names = dict.fromkeys(name for noted in notes.values() for name in noted["filters"])
+    refresh = min((noted["refresh"] for noted in notes.values() if noted["refresh"]), default=None)
+    return Board(pictures=pictures, filters=filtering.filters_for(names, tables, engine), refresh=refresh)
+
+
+def report(parent: Parent, source: Source) -> bytes:
+    about = f"The run {source['run']}" + (f", which ended at {source['ended']}." if source["ended"] else ", so far.")
+    return report_of(source["workflow"], about, board(parent, [(source, None)], {})["pictures"])
+
+
+def _noted(parent: Parent, run: str) -> dict[str, Any]:
+    file = parent.home / "runs" / run / "charts.json"
+    return json.loads(file.read_bytes()) if file.exists() else {"charts": [], "filters": [], "refresh": None}

@@ -1,0 +1,97 @@
+"""Dashboards: charts from the latest successful runs."""
+
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+
+from chainwf.charts.pictures import Board, Choice, Source
+from chainwf.errors import excerpt
+from chainwf.metadata import tables
+from chainwf.metadata.tables import dashboards
+from chainwf.service import runs, workflows
+from chainwf.service.access import Caller, Place
+from chainwf.service.records import ChartOf, Dashboard
+from chainwf.service.refusals import NotFound
+from chainwf.service.sandbox import Sandbox
+
+_MOST_LISTED = 1_000
+
+
+def listed(place: Place) -> list[Dashboard]:
+    """Those that users made come first."""
+    made, own = (
+        place.store.rows(
+            sa.select(table.c.name, table.c.charts)
+            .where(table.c.workspace == place.workspace, table.c.charts.is_not(None))
+            .order_by(table.c.name)
+            .limit(_MOST_LISTED)
+        )
+        for table in (dashboards, tables.workflows)
+    )
+    return [Dashboard(name=row["name"], of_workflow=False, charts=row["charts"]) for row in made] + [
+        Dashboard(
+            name=row["name"], of_workflow=True, charts=[ChartOf(workflow=row["name"], node=n) for n in row["charts"]]
+        )
+        for row in own
+    ]
+
+
+def save(place: Place, name: str, charts: Sequence[ChartOf]) -> None:
+    place.require_writable()
+    workflows.require_name(name)
+    with place.store.writing() as writing:
+        for chart in charts:
+            if chart["node"] not in workflows.found(writing, place.workspace, chart["workflow"])["outline"]["charts"]:
+                raise NotFound(f"'{chart['workflow']}' has no chart {excerpt(chart['node'])}")
+        writing.put(dashboards, {"workspace": place.workspace, "name": name}, charts=charts)
+        place.note(writing, "save dashboard", name)
+
+
+def delete(place: Place, name: str) -> None:
+    place.require_writable()
+    with place.store.writing() as writing:
+        if not writing.delete(dashboards, workspace=place.workspace, name=name):
+            raise NotFound(f"no dashboard {excerpt(name)}")
+        place.note(writing, "delete dashboard", name)
+
+
+def of_name(place: Place, sandbox: Sandbox, name: str, choices: Mapping[str, Choice]) -> Board:
+    for row in place.store.rows(sa.select(dashboards).filter_by(workspace=place.workspace, name=name)):
+        latest = {workflow: _latest(place, workflow) for workflow in {chart["workflow"] for chart in row["charts"]}}
+        wanted = [(source, chart["node"]) for chart in row["charts"] for source in latest[chart["workflow"]]]
+        return _board(place, sandbox, wanted, choices)
+    raise NotFound(f"no dashboard {excerpt(name)}")
+
+
+def of_workflow(place: Place, sandbox: Sandbox, name: str, choices: Mapping[str, Choice]) -> Board:
+    workflows.fetch(place, name)
+    return _board(place, sandbox, [(source, None) for source in _latest(place, name)], choices)
+
+
+def of_run(caller: Caller, sandbox: Sandbox, id: str, choices: Mapping[str, Choice]) -> Board:
+    return _board(runs.with_results(caller, id), sandbox, [(_source(caller, id), None)], choices)
+
+
+def report(caller: Caller, sandbox: Sandbox, id: str) -> tuple[str, bytes]:
+    """With a name for the file."""
+    source = _source(caller, id)
+    return f"{source['workflow']}.html", sandbox.ask(runs.with_results(caller, id), "boards.report", source)
+
+
+def _source(caller: Caller, id: str) -> Source:
+    _, run = runs.locate(caller, id)
+    return Source(workflow=run["workflow"], run=id, ended=run["ended"])
+
+
+def _latest(place: Place, workflow: str) -> list[Source]:
+    """None or one. A backfill is about the past, so it counts only if there is no other."""
+    columns = tables.runs.c
+    query = sa.select(columns.id, columns.ended).order_by(columns.id.desc()).limit(1)
+    query = query.filter_by(workspace=place.workspace, workflow=workflow, state="succeeded", has_results=True)
+    found = place.store.rows(query.where(columns.origin != "backfill")) or place.store.rows(query)
+    return [Source(workflow=workflow, run=run["id"], ended=run["ended"]) for run in found]
+
+
+def _board(place: Place, sandbox: Sandbox, wanted: object, choices: Mapping[str, Choice]) -> Board:
+    board: Board = sandbox.ask(place, "boards.board", wanted, choices)
+    return board

@@ -1,0 +1,120 @@
+import datetime
+import json
+
+import pytest
+
+SALES = [
+    {"day": "2026-01-01", "city": "Oslo", "kind": "a", "n": 1},
+    {"day": "2026-01-01", "city": "Rome", "kind": "a", "n": 5},
+    {"day": "2026-01-02", "city": "Oslo", "kind": "b", "n": 2},
+    {"day": "2026-01-03", "city": None, "kind": "b", "n": 4},
+]
+TYPED = "SELECT day::DATE AS day, city, kind, n FROM sales"
+
+
+def flow(query=TYPED, **chart):
+    nodes = {"sales": {"type": "values", "rows": SALES}, "rows": {"type": "sql", "query": query}}
+    nodes["out"] = {"type": "chart", "input": "rows", **chart}
+    return json.dumps({"dashboard": {"filters": ["city", "day"], "refresh": "30s"}, "nodes": nodes})
+
+
+def ran(user, text):
+    user.ok("PUT", "/workflows/flow", content=text)
+    return user.wait(user.submit(), "succeeded")["id"]
+
+
+@pytest.fixture
+def draw(user):
+    return lambda *query, **chart: user.look(f"/runs/{ran(user, flow(*query, **chart))}/charts")["pictures"][0]
+
+
+def named(picture):
+    labels = picture["x"]["categories"]
+    return {one["name"]: [(labels[int(x)], y) for x, y in one["points"]] for one in picture["series"]}
+
+
+def test_bars_combine_rows_and_say_how(draw):
+    largest_first = draw(kind="bar", x="CITY", y="n")
+    assert (named(largest_first), largest_first["measure"]) == (
+        {"n": [("Rome", 5), ("(NULL)", 4), ("Oslo", 3)]},
+        "sum of n",
+    )
+    in_order = draw(f"{TYPED} WHERE city IS NOT NULL ORDER BY n", kind="bar", x="city", value="n", series="kind")
+    assert (named(in_order), in_order["measure"]) == ({"a": [("Oslo", 1), ("Rome", 5)], "b": [("Oslo", 2)]}, "n")
+    assert named(draw(kind="pie", series="kind")) == {"rows": [("a", 2), ("b", 2)]}
+
+
+def test_lines_heatmaps_and_numbers(draw):
+    first = datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC).timestamp() * 1000
+    assert draw(kind="line", x="day", y="n", aggregate="mean")["series"][0]["points"] == [
+        [first + 86_400_000 * day, mean] for day, mean in enumerate((3, 2, 4))
+    ]
+    cells = draw(kind="heatmap", x="kind", y="city", value="n")
+    assert (cells["y"]["categories"], cells["series"][0]["points"]) == (
+        ["Oslo", "Rome", "(NULL)"],
+        [[0, 0, 1], [1, 0, 2], [0, 1, 5], [1, 2, 4]],
+    )
+    assert draw(kind="number", value="n")["table"]["rows"] == [["12"]]
+    assert draw("SELECT 'fine' AS t", kind="number", value="t")["table"]["rows"] == [["fine"]]
+
+
+def test_a_million_rows_are_reduced_and_each_cut_is_told(draw):
+    many = "SELECT i, i % 1000 AS k, 'c' || i % 1000 AS c, if(i = 777777, 1e9, i % 7) AS v FROM range(1000000) t(i)"
+    line = draw(many, kind="line", x="i", y="v")
+    assert [777_777, 1e9] in line["series"][0]["points"]
+    pie = draw(many, kind="pie", x="c")
+    assert named(pie)["rows"][-1] == ("(989 others)", 989_000)
+    histogram = draw(many, kind="bar", x="k")
+    assert {count for _, count in named(histogram)["rows"]} == {20_000}
+    others = [
+        draw(many, kind="scatter", x="i", y="v"),
+        draw(many, kind="bar", x="c"),
+        draw(many, kind="heatmap", x="c", y="k"),
+        draw(many, kind="table"),
+    ]
+    for picture in (line, histogram, *others):
+        assert picture["notes"] and not picture["error"] and len(json.dumps(picture)) < 150_000
+
+
+@pytest.mark.parametrize("kind", ["line", "bar", "pie", "scatter", "heatmap"])
+def test_no_rows_and_values_that_are_not_finite(draw, kind):
+    assert draw(f"{TYPED} WHERE false", kind=kind, x="day", y="n")["error"] is None
+    odd = draw(
+        "SELECT unnest([1, 'nan'::DOUBLE, NULL, 2]) AS x, unnest([1, 2, 3, 'inf'::DOUBLE]) AS y",
+        kind=kind,
+        x="x",
+        y="y",
+    )
+    assert odd["error"] is None and odd["series"][0]["points"]
+
+
+def test_a_dashboard_shows_the_latest_success_through_filters(user):
+    ran(user, flow(kind="number", value="n"))
+    user.run("out: {type: read, path: gone.csv}")
+
+    def total(**filters):
+        return user.look("/workflows/flow/dashboard", filters=json.dumps(filters))["pictures"][0]["table"]["rows"][0][0]
+
+    board = user.look("/workflows/flow/dashboard")
+    assert (board["refresh"], board["filters"][0]["values"], board["filters"][1]["high"]) == (
+        30,
+        ["Oslo", "Rome", None],
+        "2026-01-03",
+    )
+    assert total(city={"values": ["Oslo", None, "'; --"]}) == "7"
+    assert total(day={"low": "2026-01-02", "high": "2026-01-02"}) == "2"
+    assert "filters" in user.refused(422, "GET", "/workflows/flow/dashboard?filters=[")
+
+
+@pytest.mark.parametrize(
+    ("chart", "cause"),
+    [
+        ({"kind": "bar"}, "needs the setting 'x'"),
+        ({"kind": "bar", "x": "citty"}, "no column 'citty'"),
+        ({"kind": "line", "x": "day", "y": "city"}, "'city' holds text, not numbers"),
+        ({"kind": "number", "x": "day"}, "no use for 'x'"),
+    ],
+)
+def test_check_finds_what_cannot_be_drawn(project, chart, cause):
+    project.put("flow.yaml", flow(**chart))
+    assert cause in project.cli("check", "flow.yaml").stderr

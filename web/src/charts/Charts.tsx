@@ -1,0 +1,101 @@
+import "./charts.css";
+import { type ReactNode, useState } from "react";
+import type { Api } from "../api/client";
+import { DataGrid } from "../ui/DataGrid";
+import { number, sentence } from "../ui/format";
+import { shown } from "./options";
+import { Plot } from "./Plot";
+
+type Picture = Api["Picture"];
+
+const MOST_LISTED = 1000;
+
+/** A plot's points as a table, which is also how a screen reader gets them. */
+function tableOf({ kind, x, y, series, measure }: Picture): Pick<Api["Page"], "columns" | "rows"> {
+  const axes = [x, y, ...(kind === "heatmap" ? [{ title: measure, scale: "number" as const, categories: [] }] : [])];
+  const columns = axes.map((axis) => ({
+    name: axis?.title ?? "",
+    type: "",
+    family: axis?.scale === "number" ? "numbers" : "text",
+  }));
+  const named = series.length > 1;
+  const cell = (value: number | null, place: number) =>
+    axes[place]?.scale === "number" ? value : shown(axes[place] ?? null, value);
+  const rows = series.flatMap(({ name, points }) =>
+    points.map((point) => [...(named ? [name] : []), ...point.map(cell)]),
+  );
+  return {
+    columns: [...(named ? [{ name: "series", type: "", family: "text" }] : []), ...columns],
+    rows: rows.slice(0, MOST_LISTED),
+  };
+}
+
+function Figures({ table }: { table: Api["Page"] }) {
+  return table.columns.map(({ name, family }, place) => {
+    const text = String(table.rows[0]?.[place] ?? "–");
+    const figure =
+      family !== "numbers" || !/\d/.test(text)
+        ? text
+        : /^-?\d+$/.test(text)
+          ? BigInt(text).toLocaleString("en")
+          : number(Number(text));
+    return (
+      <p key={name} className="figure" title={text}>
+        {figure} {table.columns.length > 1 && <small>{name}</small>}
+      </p>
+    );
+  });
+}
+
+function Chart({ picture, source }: { picture: Picture; source?: ReactNode }) {
+  const [asTable, setAsTable] = useState(false);
+  const { kind, table, title, error, notes } = picture;
+  const isPlot = !table && !error && picture.series.some(({ points }) => points.length);
+  return (
+    <figure className={`chart ${kind}`} aria-label={title}>
+      <figcaption>
+        <div>
+          <h2>{title}</h2>
+          <small>{picture.description || (picture.measure !== title && picture.measure)}</small>
+        </div>
+        {isPlot && (
+          <button type="button" onClick={() => setAsTable(!asTable)}>
+            {asTable ? "Chart" : "Data"}
+          </button>
+        )}
+      </figcaption>
+      {isPlot && !asTable ? (
+        <Plot picture={picture} />
+      ) : table && kind === "number" ? (
+        <Figures table={table} />
+      ) : table || isPlot ? (
+        <DataGrid page={table ?? tableOf(picture)} label={title} />
+      ) : (
+        <p className="nothing">{sentence(error ?? "no rows")}</p>
+      )}
+      {(notes.length > 0 || source) && (
+        <small className="notes">
+          {notes.map((note) => `${sentence(note)}. `)}
+          {source}
+        </small>
+      )}
+    </figure>
+  );
+}
+
+export function Charts({ pictures, sourceOf }: { pictures: Picture[]; sourceOf?: (picture: Picture) => ReactNode }) {
+  return (
+    <div className="charts">
+      {[true, false].map((numbers) => (
+        <div key={String(numbers)} className={numbers ? "figures" : "plots"}>
+          {pictures.map(
+            (picture, index) =>
+              (picture.kind === "number") === numbers && (
+                <Chart key={index} picture={picture} source={sourceOf?.(picture)} />
+              ),
+          )}
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+/** Where nodes stand: as the file says, or else as dagre lays them out. */
+import dagre from "@dagrejs/dagre";
+import type { Link } from "./graph";
+import { type Doc, list, mapping, type Value } from "./parsing";
+import { set } from "./splicing";
+
+export interface Point {
+  x: number;
+  y: number;
+}
+export type Positions = Map<string, Point>;
+
+export const WIDTH = 190;
+export const HEIGHT = 62;
+export const STEP: Point = { x: WIDTH + 60, y: HEIGHT + 48 };
+
+export function arranged(names: string[], links: Link[]): Positions {
+  const graph = new dagre.graphlib.Graph().setDefaultEdgeLabel(() => ({}));
+  graph.setGraph({ rankdir: "LR", ranksep: STEP.x - WIDTH, nodesep: STEP.y - HEIGHT });
+  const ids = new Map(names.map((name, index) => [name, `n${index}`]));
+  for (const id of ids.values()) graph.setNode(id, { width: WIDTH, height: HEIGHT });
+  for (const { source, target } of links) {
+    const [from, to] = [ids.get(source), ids.get(target)];
+    if (from && to) graph.setEdge(from, to);
+  }
+  dagre.layout(graph);
+  return new Map(
+    [...ids].map(([name, id]) => [name, { x: graph.node(id).x - WIDTH / 2, y: graph.node(id).y - HEIGHT / 2 }]),
+  );
+}
+
+export function written(doc: Doc): Positions {
+  const positions: Positions = new Map();
+  for (const [name, value] of mapping(doc.root.get("layout"))) {
+    const [x = Number.NaN, y = Number.NaN] = (
+      value instanceof Map ? [value.get("x"), value.get("y")] : list(value)
+    ).map(Number);
+    if (Number.isFinite(x + y)) positions.set(name, { x, y });
+  }
+  return positions;
+}
+
+/** A node that was typed in stands after its input. */
+export function completed(given: Positions, names: string[], links: Link[]): Positions {
+  const positions: Positions = new Map([...given].filter(([name]) => names.includes(name)));
+  if (!positions.size) return arranged(names, links);
+  for (const name of names.filter((name) => !positions.has(name))) {
+    const before = positions.get(links.find((link) => link.target === name)?.source ?? "");
+    positions.set(name, freeSpot(positions, before ? { x: before.x + STEP.x, y: before.y } : { x: 0, y: 0 }));
+  }
+  return positions;
+}
+
+export function freeSpot(taken: Positions, wanted: Point): Point {
+  const isTaken = [...taken.values()].some(
+    ({ x, y }) => Math.abs(x - wanted.x) < WIDTH && Math.abs(y - wanted.y) < HEIGHT + 10,
+  );
+  return isTaken ? freeSpot(taken, { x: wanted.x, y: wanted.y + STEP.y }) : wanted;
+}
+
+/** Write positions into the file. */
+export function pinned(doc: Doc, positions: Positions): Doc {
+  const [before, nodes] = [written(doc), mapping(doc.root.get("nodes"))];
+  const wanted = [...positions].filter(([name]) => nodes.has(name));
+  const asValue = ({ x, y }: Point): Value => [x, y].map((part) => String(Math.round(part)));
+  const moved = wanted.filter(([name, at]) => before.get(name)?.x !== at.x || before.get(name)?.y !== at.y);
+  if (moved.length > 3) return set(doc, ["layout"], new Map(wanted.map(([name, at]) => [name, asValue(at)])));
+  return moved.reduce((next, [name, at]) => set(next, ["layout", name], asValue(at)), doc);
+}

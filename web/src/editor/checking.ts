@@ -1,0 +1,57 @@
+/** Keep the server's check in step with the text: one request at a time, and then one for the newest text. */
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { isMap } from "yaml";
+import { type Api, api, got } from "../api/client";
+import { type Doc, keyOf, mapping, pathAtLine, startOf } from "../document/parsing";
+import type { Placed } from "../forms/context";
+import { useSession } from "../shell/session";
+
+export interface Check extends Omit<Api["Checked"], "problems"> {
+  problems: Placed[];
+}
+
+/** Moving a node changes nothing that is checked. */
+export function withoutLayout({ tree, text, broken }: Doc): string {
+  const last = isMap(tree) && !tree.flow && !broken ? tree.items.at(-1) : undefined;
+  return keyOf(last) === "layout" ? text.slice(0, startOf(last)) : text;
+}
+
+function placed(doc: Doc, problem: Api["Problem"], file: string): Placed {
+  const node = problem.node?.replace(/[/[].*/, "") ?? null;
+  const line = problem.file === file ? problem.line : null;
+  const path = line ? pathAtLine(doc, line) : [];
+  const missing = /needs the setting '(\w+)'/.exec(problem.message)?.[1];
+  if (!node) return { ...problem, line, path };
+  return {
+    ...problem,
+    node,
+    line,
+    path: path[1] === node && path.length > 2 ? path : ["nodes", node, ...(missing ? [missing] : [])],
+  };
+}
+
+export function useCheck(doc: Doc, name: string) {
+  const { workspace, writable } = useSession();
+  const [asked, setAsked] = useState(doc);
+  const text = withoutLayout(asked);
+  const query = useQuery({
+    queryKey: ["files", workspace, "check", name, text],
+    enabled: writable,
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+    queryFn: async (): Promise<Check> => {
+      const checked = await got(api.POST("/api/v1/check", { params: { query: { workspace } }, body: { text, name } }));
+      const isBlank = !asked.broken && !mapping(asked.root.get("nodes")).size;
+      const problems = checked.problems.map((problem) => placed(asked, problem, `${name}.yaml`));
+      return { ...checked, problems: problems.filter(({ message }) => !(isBlank && message.includes("nodes"))) };
+    },
+  });
+  const isBehind = withoutLayout(doc) !== text;
+  if (isBehind && !query.isFetching) setAsked(doc);
+  return {
+    check: query.data,
+    isCurrent: !isBehind && !query.isPlaceholderData && query.isSuccess,
+    failure: query.error,
+  };
+}

@@ -1,0 +1,217 @@
+/** Forms for any settings, from their JSON Schema. The parts call each other, as schemas nest. */
+import { ChevronDown, ChevronUp, Plus, X } from "lucide-react";
+import { useId, useState } from "react";
+import { list, mapping, type Path, scalar } from "../document/parsing";
+import { rename } from "../document/splicing";
+import { Button, Prose } from "../ui/controls";
+import { words } from "../ui/format";
+import { Chips } from "./Chips";
+import { useForm, useSetting } from "./context";
+import { Key } from "./Key";
+import { Problems } from "./Problems";
+import { Single } from "./Single";
+import { type Kind, kindOf, kindOfValue, type Schema, shapesOf } from "./schema";
+
+const MOST_ITEMS = 100;
+
+interface Props {
+  path: Path;
+  shape: Schema;
+  label: string;
+  id?: string;
+}
+
+/** The first `shown` settings, and any that are required or set. The rest, and the `minor` ones, wait behind a button. */
+export function Fields({
+  path,
+  shape,
+  shown,
+  minor = [],
+  omit = [],
+}: Omit<Props, "label"> & { shown: number; minor?: string[]; omit?: string[] }) {
+  const { value } = useSetting(path);
+  const [isOpen, setOpen] = useState(false);
+  const [touched, setTouched] = useState<string>();
+  const all = Object.keys(shape.properties ?? {}).filter((name) => !omit.includes(name));
+  const major = all.filter((name) => !minor.includes(name));
+  const names = [...major, ...all.filter((name) => minor.includes(name))];
+  const first = names.filter(
+    (name) =>
+      major.slice(0, shown).includes(name) ||
+      shape.required?.includes(name) ||
+      mapping(value).has(name) ||
+      name === touched,
+  );
+  return (
+    <>
+      {(isOpen ? names : first).map((name) => (
+        <Field
+          key={name}
+          path={[...path, name]}
+          schema={shape.properties?.[name] ?? {}}
+          required={!!shape.required?.includes(name)}
+          touch={() => setTouched(name)}
+        />
+      ))}
+      {first.length < names.length && (
+        <button type="button" className="more" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          {isOpen ? <ChevronUp /> : <ChevronDown />}
+          {isOpen ? "Fewer settings" : "More settings"}
+        </button>
+      )}
+    </>
+  );
+}
+
+function Field({
+  path,
+  schema,
+  required,
+  touch,
+}: {
+  path: Path;
+  schema: Schema;
+  required: boolean;
+  touch: () => void;
+}) {
+  const form = useForm();
+  const { value } = useSetting(path);
+  const [id, label] = [useId(), words(String(path.at(-1)))];
+  const [wanted, setWanted] = useState<Kind>();
+  const shapes = shapesOf(schema, form.schema);
+  const shape = shapes.find((one) => kindOf(one) === (value ? kindOfValue(value) : wanted)) ?? shapes[0] ?? {};
+  const other = !value && shapes.map(kindOf).find((kind) => kind !== kindOf(shape));
+  const problems =
+    path.length === form.base.length + 1
+      ? form.problems.filter((one) => one.path[form.base.length] === path.at(-1))
+      : [];
+  return (
+    <div className={`field ${problems[0]?.severity ?? ""}`} onFocusCapture={touch}>
+      <div className="row">
+        <label htmlFor={id}>{label}</label>
+        {required && !value && <small className="muted">required</small>}
+        {other && (
+          <button type="button" className="more" onClick={() => setWanted(other)}>
+            Use {other}
+          </button>
+        )}
+      </div>
+      <Control path={path} shape={shape} label={label} id={id} isSetting />
+      <Problems problems={problems} />
+      {shape.description && !problems.length && (
+        <p className="hint">
+          <Prose text={shape.description} />
+        </p>
+      )}
+    </div>
+  );
+}
+
+/** A setting that is emptied goes; a pair's value stays. */
+function Control({ isSetting, ...props }: Props & { isSetting?: boolean }) {
+  const { path, shape, label, id } = props;
+  const { schema } = useForm();
+  const { value, put, drop } = useSetting(path);
+  const kind = shape.type || value === undefined ? kindOf(shape) : kindOfValue(value);
+  const single = (
+    <Single
+      shape={kind === "one value" ? shape : {}}
+      label={label}
+      id={id}
+      value={scalar(value)}
+      change={(text) => (text || !isSetting ? put(text) : drop())}
+    />
+  );
+  if (kind === "a list") {
+    const item = shapesOf(shape.items ?? {}, schema)[0] ?? {};
+    const isFlat = kindOf(item) === "one value" && list(value).every((one) => typeof one === "string");
+    return isFlat ? <Chips {...props} shape={item} /> : <Items {...props} shape={item} />;
+  }
+  if (kind === "one value") return single;
+  if (shape.shorthand && !(value instanceof Map)) {
+    return (
+      <div className="row">
+        {single}
+        <Button
+          icon={ChevronDown}
+          label={`More settings of ${label}`}
+          onClick={() => put(new Map([[shape.shorthand ?? "", value ?? ""]]))}
+        />
+      </div>
+    );
+  }
+  if (!shape.properties) return <Pairs {...props} />;
+  return (
+    <div className="nested">
+      <Fields path={path} shape={shape} shown={2} />
+    </div>
+  );
+}
+
+function Items({ path, shape, label }: Props) {
+  const { value, put, drop } = useSetting(path);
+  const items = list(value);
+  if (items.length > MOST_ITEMS)
+    return <p className="hint">There are {items.length} of these. Edit them in the YAML view.</p>;
+  const like = shape.properties ? [] : [...mapping(items.at(-1)).keys()];
+  return (
+    <>
+      {items.map((_, index) => (
+        <div key={index} className="item">
+          <Control path={[...path, index]} shape={shape} label={`${label} ${index + 1}`} />
+          <Button icon={X} label={`Remove ${label} ${index + 1}`} onClick={() => drop([...path, index])} />
+        </div>
+      ))}
+      <Button
+        icon={Plus}
+        aria-label={`Add to ${label}`}
+        onClick={() => put(new Map(like.map((key) => [key, ""])), [...path, items.length])}
+      >
+        Add
+      </Button>
+    </>
+  );
+}
+
+/** The last row is blank. It becomes a pair when its key is typed. */
+function Pairs({ path, shape, label }: Props) {
+  const { schema, edit } = useForm();
+  const { value, put, drop } = useSetting(path);
+  const names = [...mapping(value).keys()];
+  const inner =
+    shapesOf(typeof shape.additionalProperties === "object" ? shape.additionalProperties : {}, schema)[0] ?? {};
+  if (names.length > MOST_ITEMS)
+    return <p className="hint">There are {names.length} of these. Edit them in the YAML view.</p>;
+  return (
+    <div className="pairs">
+      {[...names, undefined].map((name, index) => (
+        <div
+          key={index}
+          className={
+            name === undefined ? "pair blank" : `pair ${inner.format === "sql" || inner.properties ? "tall" : ""}`
+          }
+        >
+          <Key
+            name={name ?? ""}
+            taken={names}
+            format={shape.propertyNames?.format}
+            label={`${label}: name ${index + 1}`}
+            change={(next) =>
+              name === undefined
+                ? put("", [...path, next])
+                : edit((doc) => rename(doc, [...path, name], next), `${path} key ${index}`)
+            }
+          />
+          {name !== undefined && (
+            <>
+              <div className="value">
+                <Control path={[...path, name]} shape={inner} label={`${label}: value ${index + 1}`} />
+              </div>
+              <Button icon={X} label={`Remove ${name}`} onClick={() => drop([...path, name])} />
+            </>
+          )}
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,41 @@
+/** The part of JSON Schema that components' declarations use. */
+import type { Value } from "../document/parsing";
+
+export interface Schema {
+  type?: string | string[];
+  format?: string;
+  description?: string;
+  default?: unknown;
+  enum?: unknown[];
+  pattern?: string;
+  properties?: Record<string, Schema>;
+  required?: string[];
+  items?: Schema;
+  additionalProperties?: Schema | boolean;
+  propertyNames?: Schema;
+  anyOf?: Schema[];
+  $ref?: string;
+  $defs?: Record<string, Schema>;
+  /** The property that a lone scalar stands for. */
+  shorthand?: string;
+}
+export type Kind = "one value" | "a list" | "pairs";
+
+/** The forms that a setting may take. */
+export function shapesOf(schema: Schema, root: Schema): Schema[] {
+  const { anyOf, $ref, ...own } = schema;
+  const others = anyOf ?? ($ref ? [root.$defs?.[$ref.replace(/.*\//, "")] ?? {}] : undefined);
+  if (!others) return [schema];
+  return others
+    .filter(({ type }) => type !== "null")
+    .flatMap((other) => shapesOf(other, root).map((shape) => ({ ...shape, ...own })));
+}
+
+export const kindOf = ({ type }: Schema): Kind =>
+  type === "array" ? "a list" : type === "object" ? "pairs" : "one value";
+export const kindOfValue = (value: Value): Kind =>
+  Array.isArray(value) ? "a list" : value instanceof Map ? "pairs" : "one value";
+export const isSql = ({ format }: Schema) => format === "sql" || format === "query";
+
+/** The settings that every node has. */
+export const COMMON = ["after", "priority", "retries", "timeout", "persist", "partitions", "description"];

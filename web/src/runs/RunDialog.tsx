@@ -1,0 +1,72 @@
+import type { Api } from "../api/client";
+import { type Doc, mapping, scalar } from "../document/parsing";
+import { useSession } from "../shell/session";
+import { Check, SelectField, TextField } from "../ui/controls";
+import { Dialog } from "../ui/Dialog";
+
+export type RunOptions = Omit<Api["NewRun"], "version">;
+
+const USUAL = "as the workflow says";
+
+function parametersOf(doc: Doc) {
+  return [...mapping(doc.root.get("params"))].map(([name, given]) => {
+    const settings = given instanceof Map ? given : new Map([["default", given]]);
+    const usual = settings.get("default") ?? settings.get("expression");
+    return {
+      name,
+      usual: scalar(usual),
+      required: usual === undefined,
+      type: scalar(settings.get("type")),
+      about: scalar(settings.get("description")),
+    };
+  });
+}
+
+export const needsValues = (doc: Doc) => parametersOf(doc).some(({ required }) => required);
+
+export function RunDialog({
+  doc,
+  start,
+  close,
+}: {
+  doc: Doc;
+  start: (options: RunOptions) => void;
+  close: () => void;
+}) {
+  const { me } = useSession();
+  const parameters = parametersOf(doc);
+
+  function act(field: (name: string) => string) {
+    const params = Object.fromEntries(
+      parameters.map(({ name }) => [name, field(`$${name}`)]).filter(([, value]) => value),
+    );
+    start({
+      params,
+      engine: (["duckdb", "spark"] as const).find((name) => name === field("engine")),
+      chain: !field("keep"),
+    });
+  }
+
+  return (
+    <Dialog title="Run with options" close={close} action={{ label: "Start the run", act }}>
+      {parameters.map(({ name, usual, required, type, about }) => (
+        <TextField
+          key={name}
+          label={name}
+          name={`$${name}`}
+          type={type === "date" ? "date" : "text"}
+          placeholder={usual}
+          required={required}
+          hint={about || type}
+        />
+      ))}
+      <SelectField
+        label="Engine"
+        name="engine"
+        options={[USUAL, "duckdb", "spark"]}
+        hint={me.spark ? undefined : "An admin must allow you Spark first."}
+      />
+      <Check name="keep" label="Keep every node's rows (slower, since nothing is chained)" />
+    </Dialog>
+  );
+}

@@ -1,0 +1,32 @@
+import { useLocation } from "wouter";
+import { useSession } from "../shell/session";
+import { Button, Tabs } from "../ui/controls";
+import { useDialog } from "../ui/Dialog";
+import { Page } from "../ui/Page";
+import { Audit } from "./Audit";
+import { Connections } from "./Connections";
+import { PasswordDialog } from "./PasswordDialog";
+import { Sharing } from "./Sharing";
+import { Tokens } from "./Tokens";
+import { Users } from "./Users";
+
+const PARTS = { Connections, Sharing, Tokens, Users, Audit };
+
+export function SettingsPage({ part }: { part?: string }) {
+  const { me } = useSession();
+  const [, go] = useLocation();
+  const [dialog, open] = useDialog();
+  const names = (Object.keys(PARTS) as (keyof typeof PARTS)[]).slice(0, me.role === "admin" ? undefined : 3);
+  const chosen = names.find((name) => name.toLowerCase() === part) ?? "Connections";
+  const Part = PARTS[chosen];
+  return (
+    <Page
+      title="Settings"
+      actions={<Button onClick={() => open((close) => <PasswordDialog close={close} />)}>Change my password</Button>}
+    >
+      <Tabs names={names} chosen={chosen} choose={(name) => go(`/settings/${name.toLowerCase()}`)} />
+      <Part />
+      {dialog}
+    </Page>
+  );
+}

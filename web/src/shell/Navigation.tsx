@@ -1,0 +1,72 @@
+import {
+  CalendarClock,
+  Folder,
+  History,
+  LayoutDashboard,
+  LogOut,
+  Moon,
+  Settings,
+  Shapes,
+  Sun,
+  Workflow,
+} from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { type Api, api, got, useAction } from "../api/client";
+import { Button, SelectField } from "../ui/controls";
+import logo from "./logo.svg";
+import { useSession } from "./session";
+import { switchTheme, useDark } from "./theme";
+
+const PAGES = {
+  Workflows: Workflow,
+  Templates: Shapes,
+  Runs: History,
+  Dashboards: LayoutDashboard,
+  Schedules: CalendarClock,
+  Files: Folder,
+  Settings,
+};
+
+export function Navigation({ workspaces }: { workspaces: Api["Workspace"][] }) {
+  const { me, workspace } = useSession();
+  const [path, go] = useLocation();
+  const isDark = useDark();
+  const signOut = useAction(() => got(api.POST("/api/v1/sign-out")).then(() => location.assign("/")));
+  const section = path.endsWith("/dashboard") && path.split("/").length > 3 ? "dashboards" : path.split("/")[1];
+  return (
+    <nav className={/^\/workflows\/[^/]+$/.test(path) ? "narrow" : ""} aria-label="Pages">
+      <div className="brand">
+        <img src={logo} alt="" />
+        <span>chainwf</span>
+      </div>
+      {workspaces.length > 1 && (
+        <SelectField
+          label="Workspace"
+          options={workspaces.map(({ name }) => name)}
+          value={workspace}
+          onChange={(event) => go(`~/w/${event.target.value}/${section}`)}
+        />
+      )}
+      {Object.entries(PAGES).map(([name, Icon]) => (
+        <Link
+          key={name}
+          href={`/${name.toLowerCase()}`}
+          aria-label={name}
+          title={name}
+          aria-current={section === name.toLowerCase() ? "page" : undefined}
+        >
+          <Icon />
+          <span>{name}</span>
+        </Link>
+      ))}
+      <footer>
+        <span className="who">
+          <strong>{me.name}</strong>
+          <small>{me.role}</small>
+        </span>
+        <Button icon={isDark ? Sun : Moon} label={isDark ? "Light theme" : "Dark theme"} onClick={switchTheme} />
+        <Button icon={LogOut} label="Sign out" onClick={() => signOut.mutate()} />
+      </footer>
+    </nav>
+  );
+}

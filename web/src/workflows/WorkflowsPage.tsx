@@ -1,0 +1,149 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { FileUp, Plus, Search, Workflow } from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation } from "wouter";
+import { api, got, Refused } from "../api/client";
+import { saveWorkflow, workflowPath } from "../api/workflows";
+import { State } from "../runs/State";
+import { useSession } from "../shell/session";
+import { Ago, Button, FilePicker, TextField } from "../ui/controls";
+import { Dialog, useDialog } from "../ui/Dialog";
+import { Listing, PAGE, Page, usePages } from "../ui/Page";
+import { Remove } from "../ui/Remove";
+import { Empty, Loaded } from "../ui/states";
+
+export function WorkflowsPage() {
+  const { workspace, writable } = useSession();
+  const [containing, setContaining] = useState("");
+  const { start, pager } = usePages<string>(containing);
+  const query = { workspace, containing, after: start, limit: PAGE };
+  const workflows = useQuery({
+    queryKey: ["workflows", query],
+    placeholderData: keepPreviousData,
+    queryFn: () => got(api.GET("/api/v1/workflows", { params: { query } })),
+  });
+  const recent = useQuery({
+    queryKey: ["runs", workspace, "recent"],
+    refetchInterval: 5000,
+    queryFn: () => got(api.GET("/api/v1/runs", { params: { query: { workspace, limit: 500 } } })),
+  });
+  const [dialog, open] = useDialog();
+  const create = (file?: File) => open((close) => <Create file={file} close={close} />);
+  const take = ([file]: File[]) => file && create(file);
+  const actions = (
+    <>
+      <label className="search">
+        <Search />
+        <input
+          type="search"
+          aria-label="Find a workflow"
+          placeholder="Find a workflow"
+          onChange={(event) => setContaining(event.target.value)}
+        />
+      </label>
+      {writable && (
+        <FilePicker icon={FileUp} accept=".yaml,.yml,.json" take={take}>
+          Import
+        </FilePicker>
+      )}
+      {writable && (
+        <Button icon={Plus} look="primary" onClick={() => create()}>
+          New workflow
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Page
+      title="Workflows"
+      about={`In the workspace ${workspace}.`}
+      actions={actions}
+      drop={writable ? take : undefined}
+    >
+      <Loaded query={workflows}>
+        {(found) => (
+          <>
+            {found.length ? (
+              <Listing headings={["Name", "Latest run", "Saved", ""]}>
+                {found.map(({ name, description, updated, author }) => {
+                  const run = recent.data?.find(({ workflow }) => workflow === name);
+                  const remove = () =>
+                    got(api.DELETE("/api/v1/workflows/{name}", { params: { path: { name }, query: { workspace } } }));
+                  return (
+                    <tr key={name}>
+                      <td>
+                        <Link href={workflowPath(name)} className="title">
+                          {name}
+                        </Link>
+                        <small>{description}</small>
+                      </td>
+                      <td>
+                        {run && (
+                          <Link href={`/runs/${run.id}`} className="row plain">
+                            <State state={run.state} /> <Ago time={run.created} />
+                          </Link>
+                        )}
+                      </td>
+                      <td>
+                        <Ago time={updated} /> by {author}
+                      </td>
+                      <td className="actions">
+                        {writable && (
+                          <Remove
+                            what={name}
+                            effect="Its schedules stop. Its runs stay in the history."
+                            outdates="workflows"
+                            act={remove}
+                          />
+                        )}
+                      </td>
+                    </tr>
+                  );
+                })}
+              </Listing>
+            ) : (
+              <Empty icon={Workflow} title={containing ? "No workflow has that in its name" : "No workflows yet"}>
+                {writable && !containing && (
+                  <>
+                    <p>See one run on sample data, or start from a file of your own.</p>
+                    <div className="row">
+                      <Link href="/templates" className="button primary">
+                        Try a template
+                      </Link>
+                      <Link href="/files" className="button">
+                        Upload a file
+                      </Link>
+                    </div>
+                  </>
+                )}
+              </Empty>
+            )}
+            {pager(found.map(({ name }) => name))}
+          </>
+        )}
+      </Loaded>
+      {dialog}
+    </Page>
+  );
+}
+
+function Create({ file, close }: { file?: File; close: () => void }) {
+  const { workspace } = useSession();
+  const [, go] = useLocation();
+
+  async function act(field: (name: string) => string) {
+    const name = field("name").trim();
+    await saveWorkflow(workspace, name, file ?? "version: 1\nnodes:\n", 0).catch((error) => {
+      throw error instanceof Refused && error.status === 409
+        ? new Error("there is a workflow of that name already")
+        : error;
+    });
+    go(workflowPath(name));
+  }
+
+  return (
+    <Dialog title={file ? `Import ${file.name}` : "New workflow"} close={close} action={{ label: "Create", act }}>
+      <TextField label="Name" name="name" required pattern="[^\/]+" defaultValue={file?.name.replace(/\.\w+$/, "")} />
+    </Dialog>
+  );
+}

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from chainwf.plan import shapes
 from chainwf.plan.protocols import Calculator
@@ -40,7 +41,11 @@ class Chained:
 
     plan: Plan
     stages: Mapping[Ref, Stage]
-    needs: Mapping[Ref, Wanted]
+    whole: Collection[Ref]
+
+    @cached_property
+    def needs(self) -> Mapping[Ref, Wanted]:
+        return needed_columns(self.plan, self.whole)
 
 
 @dataclass
@@ -67,7 +72,7 @@ class Chainer:
             or not (self.enabled or _is_scan(stage.root))
             or (self.durable and not all(shapes.is_repeatable(op.tree) for op in stage.ops if op.tree))
         ]
-        return Chained(plan, _prioritised(plan, stages), needed_columns(plan, whole))
+        return Chained(plan, _prioritised(plan, stages), whole)
 
     def _cuts(self, plan: Plan, shown: Collection[Ref], stored: Collection[Ref]) -> dict[Ref, tuple[bool, str]]:
         """For each operation that ends a stage, whether it is stored, and why."""

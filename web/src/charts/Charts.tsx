@@ -67,7 +67,9 @@ function Chart({ picture, source }: { picture: Picture; source?: ReactNode }) {
       {isPlot && !asTable ? (
         <Plot picture={picture} />
       ) : table && kind === "number" ? (
-        <Figures table={table} />
+        <div className="several">
+          <Figures table={table} />
+        </div>
       ) : table || isPlot ? (
         <DataGrid page={table ?? tableOf(picture)} label={title} />
       ) : (
@@ -83,7 +85,13 @@ function Chart({ picture, source }: { picture: Picture; source?: ReactNode }) {
   );
 }
 
-export function Charts({ pictures, sourceOf }: { pictures: Picture[]; sourceOf?: (picture: Picture) => ReactNode }) {
+export function Charts({
+  pictures,
+  sourceOf,
+}: {
+  pictures: Picture[];
+  sourceOf?: (picture: Picture, before: Picture[]) => ReactNode;
+}) {
   return (
     <div className="charts">
       {[true, false].map((numbers) => (
@@ -91,7 +99,7 @@ export function Charts({ pictures, sourceOf }: { pictures: Picture[]; sourceOf?:
           {pictures.map(
             (picture, index) =>
               (picture.kind === "number") === numbers && (
-                <Chart key={index} picture={picture} source={sourceOf?.(picture)} />
+                <Chart key={index} picture={picture} source={sourceOf?.(picture, pictures.slice(0, index))} />
               ),
           )}
         </div>

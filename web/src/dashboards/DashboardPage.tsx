@@ -6,9 +6,11 @@ import { Ago } from "../ui/controls";
 import { Page } from "../ui/Page";
 import { FilteredCharts } from "./FilteredCharts";
 
-function sourceOf({ source }: Api["Picture"]) {
+/** Of one run's charts, the first names the run. */
+function sourceOf({ source }: Api["Picture"], before: Api["Picture"][]) {
   return (
-    source && (
+    source &&
+    !before.some((other) => other.source?.run === source.run) && (
       <Link href={`/runs/${source.run}`}>
         {source.workflow}, <Ago time={source.ended} />
       </Link>

@@ -12,7 +12,8 @@ export function ProblemList({ problems, open }: { problems: Placed[]; open: (pro
           <CircleAlert />
           <b>{problem.node}</b>
           <span>
-            {sentence(problem.message)} <span className="muted">{problem.hint}</span>
+            {sentence(problem.message)}
+            {problem.hint && <span className="muted">. {sentence(problem.hint)}</span>}
           </span>
           <small className="muted">{problem.line && `line ${problem.line}`}</small>
         </button>

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 
 _BATCH_ROWS = 65_536
 _MAX_EXPRESSION_DEPTH = 5_000
+_MOST_DESCRIBED = 2_000
+_described: dict[str, Schema] = {}
+"""Queries over empty stand-ins. After an edit, nearly all of a workflow's are as they were."""
 
 
 class DuckDBEngine:
@@ -113,8 +116,15 @@ class DuckDBSession:
 
     def describe(self, statement: Statement) -> Schema:
         with self._prepared(statement) as sql:
+            if known := _described.get(sql):
+                return known
             relation = self._connection.sql(f"SELECT * FROM ({sql})")
-            return Schema.of(map(Column, relation.columns, map(str, relation.types)))
+            schema = Schema.of(map(Column, relation.columns, map(str, relation.types)))
+        if len(_described) > _MOST_DESCRIBED:
+            _described.clear()
+        if statement.tables and all(isinstance(table, Schema) for table in statement.tables.values()):
+            _described[sql] = schema
+        return schema
 
     def fetch(self, statement: Statement) -> pa.Table:
         with self._prepared(statement) as sql:

@@ -40,6 +40,7 @@ bench: $(READY) $(BUILT)
 	$(BIN)/python benchmarks/spark.py
 	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/editing.py
+	$(BIN)/python benchmarks/learning.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

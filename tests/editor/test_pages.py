@@ -112,7 +112,7 @@ def test_users_text_is_only_text_also_in_a_report(tab, browser, user, project):
     for one in (tab, *reports):
         expect(one.page.get_by_role("figure")).to_have_count(4)
         bars = one.page.get_by_role("figure").first.get_by_role("img").first
-        bars.hover(position={"x": bars.bounding_box()["width"] * 0.7, "y": 120})
+        bars.hover(position={"x": bars.bounding_box()["width"] * 0.7, "y": bars.bounding_box()["height"] * 0.65})
         expect(one.page.locator(".tip strong")).to_have_text(MARKUP)
         expect(one.page.get_by_role("figure").nth(1)).to_contain_text(f"{MARKUP[:10]}")
         assert (one.page.locator("main img").count(), one.errors) == (0, [])

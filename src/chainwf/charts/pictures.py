@@ -40,6 +40,21 @@ class Source(TypedDict):
     ended: str | None
 
 
+class Fork(TypedDict):
+    """A node of a decision tree. `test` leads to it from the one at `parent`; `hidden` counts the nodes not drawn."""
+
+    parent: int | None
+    test: str
+    column: str | None
+    weights: list[float]
+    hidden: int
+
+
+class Tree(TypedDict):
+    classes: list[str]
+    forks: list[Fork]
+
+
 class Picture(TypedDict):
     """A plot has `series`; the kinds `table` and `number` have a `table`. `notes` say what was left out."""
 
@@ -53,6 +68,7 @@ class Picture(TypedDict):
     y: Axis | None
     series: list[Series]
     table: Page | None
+    tree: NotRequired[Tree]
     notes: list[str]
     error: str | None
     source: Source | None

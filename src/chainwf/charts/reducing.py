@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from chainwf.charts import axes
 from chainwf.charts.axes import PLACE, Placing, Rows
+from chainwf.charts.decisions import draw_tree
 from chainwf.charts.pages import start_of
 from chainwf.charts.pictures import Axis, Picture, Series
 from chainwf.dialect import trees
@@ -200,6 +201,7 @@ _REDUCERS: dict[str, Callable[[Drawing, Rows, Picture], None]] = {
     **dict.fromkeys(("line", "bar", "pie"), _measured),
     "scatter": _scatter,
     "heatmap": _heatmap,
+    "tree": draw_tree,
     "table": _table,
     "number": _number,
 }

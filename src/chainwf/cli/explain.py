@@ -53,7 +53,8 @@ def _described(stage: "Stage", numbers: "dict[Ref, int]") -> str:
         elif component and isinstance(op.step, Deliver) and (path := component.path_written()):
             facts.append(f"{op.site.name}: writes {label(path, folder)}")
         elif isinstance(op.step, Query) and op.tree and not op.ref.internal:
-            facts.append(f"{op.ref}: {op.site.type}, {shape_of(op.tree)}")
+            later = "; NULL stands in for the model until it is trained" * op.provisional
+            facts.append(f"{op.ref}: {op.site.type}, {shape_of(op.tree)}{later}")
     if waits := dict.fromkeys(
         ref.node if ref.internal else str(ref) for op in stage.ops for ref in (*op.waits, *op.tolerates)
     ):

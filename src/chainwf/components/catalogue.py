@@ -25,6 +25,13 @@ SECTIONS = {
         "code": "sql python",
     },
     "Control": {"control": "switch and or call foreach"},
+    "Learning": {
+        "training": "c45 boosted_trees logistic_regression linear_regression kmeans",
+        "predicting": "predict evaluate",
+        "model_files": "save_model load_model",
+        "discovering": "dbscan outliers association_rules",
+        "domains": "domain_features",
+    },
 }
 _MODULES = {
     name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names.split()

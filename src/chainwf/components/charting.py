@@ -19,6 +19,7 @@ _USES = {
     "pie": "x y",
     "scatter": "x y series",
     "heatmap": "x y",
+    "tree": "",
     "table": "",
     "number": "y",
 }
@@ -32,7 +33,7 @@ class Chart(Component):
     Sorted rows keep their order. The result is the columns that the chart and the dashboard's filters use.
     """
 
-    input: Input = Field(description="The rows to draw.")
+    input: Input = Field(description="The rows to draw; for `tree`, a `c45` model.")
     kind: Kind = Field(description="What to draw.")
     x: ColumnName | None = Field(None, description="The column along the bottom; for a pie, its slices.")
     y: Many[ColumnName] = Field((), description="The columns of numbers to measure; for a heatmap, its rows.")
@@ -76,6 +77,10 @@ class Chart(Component):
         return replace(drawing, x=self.series, series=None) if self.kind == "pie" and not self.x else drawing
 
     def steps(self, context: Context) -> Steps:
+        if self.kind == "tree":
+            if not (cell := context.result(self.input)).model or cell.model.kind != "c45":
+                raise NodeError("a tree chart draws a decision tree", "its input is a 'c45' node", setting="input")
+            return {"": Query(cell.select_all())}
         rows = context.table(self.input)
         if self.kind == "table":
             return {"": Query(rows.select_all())}

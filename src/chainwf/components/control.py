@@ -84,10 +84,10 @@ class _Calling(Component):
 class Call(_Calling):
     """Run another workflow, and give the result of one of its nodes."""
 
-    input: Input | None = Field(None, description="Rows that take the place of its node named `input`.")
+    input: Input | None = Field(None, description="Rows, or a model, to take the place of its node named `input`.")
 
     def steps(self, context: Context) -> Expand:
-        rows = context.table(self.input) if self.input else None
+        rows = context.result(self.input) if self.input else None
         return Expand(self.workflow, self.output, self.params, input=rows)
 
 

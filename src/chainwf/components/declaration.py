@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from pydantic import Field
 from sqlglot import exp
@@ -13,8 +13,8 @@ from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.schema import Schema
-from chainwf.plan.steps import Expand, Outcome, Query, Steps
-from chainwf.plan.table import Table
+from chainwf.plan.steps import BatchMap, Expand, Outcome, Query, Steps
+from chainwf.plan.table import Signature, Table
 from chainwf.workflow.settings import Duration, Many, Settings
 
 PROBE = "#probe"
@@ -54,6 +54,12 @@ class Context(Protocol):
     def table(self, name: str) -> Table:
         """An input. Planning of the node is put off if its columns are not known yet."""
 
+    def result(self, name: str) -> Table:
+        """An input that may be rows or a model."""
+
+    def model(self, name: str) -> tuple[Signature, Any]:
+        """An input's model, or None until it is trained. The node is planned again then."""
+
     def is_absent(self, name: str) -> bool:
         """Whether an input was skipped before its columns became known."""
 
@@ -62,7 +68,7 @@ class Context(Protocol):
 
     def describe(self, tree: exp.Query) -> Schema: ...
 
-    def intermediate(self, label: str, tree: exp.Query) -> Table:
+    def intermediate(self, label: str, step: exp.Query | BatchMap) -> Table:
         """A result that several of the node's steps share."""
 
     def keep(self, make: Callable[[], Kept]) -> Kept:

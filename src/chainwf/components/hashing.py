@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from typing import ClassVar
 
 from pydantic import Field
@@ -38,6 +39,12 @@ def hashed_text(column: Column) -> exp.Expr:
     return trees.cast(value, TEXT)
 
 
+def hashed_row(columns: Iterable[Column], salt: str) -> exp.Expr:
+    template = "coalesce(CAST(length($x) AS VARCHAR) || ':' || $x, '-')"
+    parts = (trees.expression(template, x=hashed_text(column)) for column in columns)
+    return trees.call("md5", trees.call("concat", trees.literal(salt), *parts))
+
+
 class _Drawing(Transform):
     salt: ClassVar[str]
 
@@ -50,13 +57,9 @@ class _Drawing(Transform):
             if isinstance(earlier, type(self)) and (earlier.seed, earlier.keys) == (self.seed, self.keys):
                 message = f"'{name}' has the same seed, so the two choices are not independent"
                 context.warn(NodeError(message, "give one of them another 'seed'", setting="seed"))
-        parts = [
-            trees.expression("coalesce(CAST(length($x) AS VARCHAR) || ':' || $x, '-')", x=hashed_text(column))
-            for column in rows.columns(self.keys, "keys") or rows.schema
-        ]
-        text = trees.call("concat", trees.literal(f"{self.salt}:{self.seed}:"), *parts)
+        hashed = hashed_row(rows.columns(self.keys, "keys") or rows.schema, f"{self.salt}:{self.seed}:")
         bound = trees.literal(f"{int(self.fraction * 2**32):08x}" if self.fraction < 1 else "g")
-        return trees.expression("md5($text) < $bound", text=text, bound=bound)
+        return trees.expression("$hashed < $bound", hashed=hashed, bound=bound)
 
 
 class Sample(_Drawing):

@@ -18,15 +18,16 @@ class FixedRows(Source):
 
     scan_cost = 0.1
 
-    def __init__(self, schema: Schema, table: pa.Table | None = None) -> None:
+    def __init__(self, schema: Schema, table: pa.Table | None = None, fingerprint: str | None = None) -> None:
         self._schema = schema
         self._table = table
+        self._fingerprint = fingerprint
 
     def schema(self) -> Schema:
         return self._schema
 
     def fingerprint(self) -> str | None:
-        return repr(self._schema) if self._table is None else None
+        return repr(self._schema) if self._table is None else self._fingerprint
 
     def scan(self, columns: frozenset[str] | None) -> Schema | pa.Table:
         return self._schema if self._table is None else self._table

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "table", "number"]
+Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "tree", "table", "number"]
 Aggregate = Literal["sum", "mean", "median", "min", "max", "count", "distinct"]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from sqlglot import exp
 
@@ -15,6 +15,8 @@ from chainwf.plan.schema import Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,9 @@ class Session(Protocol):
         If the rows are `ordered`, the result has the hidden column that keeps their order.
         """
 
+    def perform(self, tasks: Sequence[Callable[[Local], Result]]) -> list[Result]:
+        """Run tasks side by side, each on a machine that can reach stored results. One may be run twice."""
+
     def audit(self, feed: Feed) -> None:
         """Read a feed whose rows nothing needs, if its `finish` should not do that here."""
 
@@ -196,6 +201,10 @@ class Session(Protocol):
 
     def cancel(self) -> None:
         """Stop the running statement, and refuse later ones, from any thread."""
+
+
+class Local(Session, Calculator, Protocol):
+    """A session of the embedded engine, on the machine where a task runs."""
 
 
 class Engine(Protocol):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from chainwf.dialect.syntax import folded as folded
@@ -26,12 +26,14 @@ _FRACTIONAL = re.compile(r"FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
 @dataclass(frozen=True)
 class Column:
     """`why_text` explains why a column that looks like numbers or dates was read as text.
-    If it is `ambiguous`, it holds dates that cannot be read without a setting."""
+    If it is `ambiguous`, it holds dates that cannot be read without a setting.
+    `levels` are the values that its file declares it may hold."""
 
     name: str
     type: str
     why_text: str | None = None
     ambiguous: bool = False
+    levels: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def is_whole(self) -> bool:

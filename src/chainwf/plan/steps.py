@@ -3,17 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sqlglot import exp
 
-from chainwf.plan.protocols import BatchFunction, Rows, Sink, Source
+from chainwf.plan.bench import Bench
+from chainwf.plan.protocols import BatchFunction, Rows, Sink, Source, Stored
 from chainwf.plan.schema import Schema
-from chainwf.plan.table import Table
+from chainwf.plan.table import Signature, Table
 
 
 @dataclass(frozen=True)
 class Scan:
     source: Source
+    model: Signature | None = None
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,11 @@ class Deliver:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a probe found: a `value` for planning or for a `Pass`, and a `note` for the user."""
+    """What a probe found: a `value` for planning or for a `Pass`, and a `note` and warnings for the user."""
 
     value: object = None
     note: str | None = None
+    remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,31 @@ class BatchMap:
     fingerprint: str | None
 
 
-Step = Scan | Query | Pass | Deliver | Probe | BatchMap
+@dataclass(frozen=True)
+class Procedure:
+    """Code that drives the engine. `run` is given the stored rows of `tree`, and stores its result.
+
+    If it `keeps_order`, it hands on the hidden column of sorted rows. A small result may have a `judge`.
+    """
+
+    tree: exp.Query
+    run: Callable[[Bench, Stored], Stored]
+    schema: Schema
+    fingerprint: str
+    judge: Callable[[Rows], Outcome] | None = None
+    model: Signature | None = None
+    keeps_order: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Rows that follow from the value of the node's outcome. `schema` is None if their columns do too."""
+
+    schema: Schema | None
+    source: Callable[[Any], Source]
+
+
+Step = Scan | Query | Pass | Deliver | Probe | BatchMap | Procedure | Finding
 Steps = Mapping[str, Step]
 """By port. The public ports wait for the node's internal ('#name') probes and deliveries."""
 

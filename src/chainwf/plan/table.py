@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, SettingPath, suggest
 from chainwf.plan.schema import NO_COLUMNS, UNTYPED, Column, Schema, folded
+
+Task = Literal["classification", "regression", "clustering"]
 
 
 class UnknownColumn(NodeError):
@@ -22,12 +25,28 @@ class UnknownColumn(NodeError):
 
 
 @dataclass(frozen=True)
+class Signature:
+    """What is known of a model before it is trained. `trainer` names its node; a `loaded` one has none."""
+
+    kind: str
+    task: Task
+    target: Column | None
+    features: tuple[Column, ...]
+    trainer: str = ""
+    loaded: object = None
+
+
+@dataclass(frozen=True)
 class Table:
-    """An input: its columns, and a name by which a query can read it. It is `ordered` after a sort."""
+    """An input: its columns, and a name by which a query can read it. It is `ordered` after a sort.
+
+    With a `model`, its one cell is that model's JSON.
+    """
 
     name: str
     schema: Schema
     ordered: bool = False
+    model: Signature | None = None
 
     @property
     def alias(self) -> str:

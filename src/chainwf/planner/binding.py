@@ -126,8 +126,8 @@ class Binder:
         return found[0] if len({column.type for column in found}) == 1 and not is_field else None
 
     def _explained(self, schema: Schema, tree: exp.Query) -> Schema:
-        """Columns that pass through unchanged keep the reason why they are text."""
-        known = {folded(c.name): c for table in self._tables.values() for c in table.schema if c.why_text}
+        """Columns that pass through unchanged keep what is known of their text."""
+        known = {folded(c.name): c for table in self._tables.values() for c in table.schema if c.why_text or c.levels}
         if not known:
             return schema
         sources = {

@@ -42,7 +42,7 @@ def expand(planner: Planner, call: Expand, context: NodeContext) -> None:
     context.base = replace(context.base, tolerates=ends, inputs=(output,) if output else ())
     if output:
         context.refs["output"] = output
-    context.add({"": Pass(context.table("output") if output else None)}, [""])
+    context.add({"": Pass(context.result("output") if output else None)}, [""])
 
 
 def _foreach(planner: Planner, call: Expand, context: NodeContext, document: Contents) -> None:

@@ -7,11 +7,13 @@ from functools import cached_property
 
 from chainwf.plan import shapes
 from chainwf.plan.protocols import Calculator
-from chainwf.plan.steps import BatchMap, Deliver, Probe, Scan
+from chainwf.plan.steps import BatchMap, Deliver, Probe, Procedure, Scan
 from chainwf.planner import cost
 from chainwf.planner.needs import Wanted, needed_columns
 from chainwf.planner.ops import Op, Plan
 from chainwf.workflow.graph import Ref
+
+_ACTIONS = {Deliver: "written", Probe: "decides what follows", BatchMap: "Python", Procedure: "an algorithm"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,7 @@ class Chainer:
         awaited = {ref for op in plan.ops.values() for ref in (*op.waits, *op.tolerates)}
         optional = {ref for op in plan.ops.values() for ref in set(op.inputs).intersection(op.tolerates)}
         feeding = {ref.node for op in plan.ops.values() for ref in op.inputs if ref.node != op.ref.node}
+        feeding |= {r.node for op in plan.ops.values() for r in op.waits if plan.ops[r].model and r.node != op.ref.node}
         uses: Counter[Ref] = Counter()
         depth: dict[Ref, int] = defaultdict(int)
         demanded: dict[Ref, str] = {}
@@ -88,7 +91,7 @@ class Chainer:
             if op.step is None or (op.tree is None and not _is_scan(op)):
                 reason = None
             elif op.is_action:
-                reason = {Deliver: "written", Probe: "decides what follows", BatchMap: "Python"}[type(op.step)]
+                reason = _ACTIONS[type(op.step)]
             elif kept:
                 reason = "shown" if ref in shown else "persist" if _persists(op) else "stored already"
             elif op.passive and ref not in optional:

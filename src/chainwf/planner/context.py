@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from sqlglot import exp
 
 from chainwf.components.declaration import Component
+from chainwf.connectors.fixed import FixedRows
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, listing
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Statement
 from chainwf.plan.schema import ORDER, UNTYPED, Column, Schema, folded
-from chainwf.plan.steps import BatchMap, Deliver, Outcome, Pass, Probe, Query, Scan, Step, Steps
-from chainwf.plan.table import Table, UnknownColumn
+from chainwf.plan.steps import BatchMap, Deliver, Finding, Outcome, Pass, Probe, Procedure, Query, Scan, Step, Steps
+from chainwf.plan.table import Signature, Table, UnknownColumn
 from chainwf.planner import binding, ordering
 from chainwf.planner.ops import Facts, Op, Site
 from chainwf.workflow.graph import Ref
@@ -78,13 +79,28 @@ class NodeContext:
         return self._facts.outcomes.get(self.site.name)
 
     def table(self, name: str) -> Table:
+        if (table := self.result(name)).model:
+            raise NodeError(f"'{name}' gives a model, not rows", "a 'predict' node applies it to rows", setting="input")
+        return table
+
+    def model(self, name: str) -> tuple[Signature, Any]:
+        if not (signature := self.result(name).model):
+            hint = "name a trainer, such as a 'c45' node, or a 'load_model'"
+            raise NodeError(f"'{name}' gives rows, not a model", hint, setting="model")
+        outcome = self._facts.outcomes.get(signature.trainer)
+        model = signature.loaded or (outcome and outcome.value)
+        waits = tuple(dict.fromkeys((*self.base.waits, self.refs[name])))
+        self.base = replace(self.base, waits=waits, provisional=self.base.provisional or model is None)
+        return signature, model
+
+    def result(self, name: str) -> Table:
         op = self._op(name)
         if not op.gives_rows:
             raise NodeError(f"'{name}' gives no rows", f"to wait for it, write  after: [{name}]", setting="input")
         if op.schema is None:
             raise Unavailable
         assumed = self._assumed.get(name)
-        return Table(name, Schema.of([*op.schema, *assumed]) if assumed else op.schema, bool(op.order))
+        return Table(name, Schema.of([*op.schema, *assumed]) if assumed else op.schema, bool(op.order), op.model)
 
     def is_absent(self, name: str) -> bool:
         op = self._op(name)
@@ -103,9 +119,9 @@ class NodeContext:
     def describe(self, tree: exp.Query) -> Schema:
         return self._query(self.base, tree.copy(), keep=False).full_schema
 
-    def intermediate(self, label: str, tree: exp.Query) -> Table:
+    def intermediate(self, label: str, step: exp.Query | BatchMap) -> Table:
         ref = self.refs[f"{self.site.local}.#{label}"] = Ref(self.site.name, f"#{label}")
-        self.made[ref] = self._op_for(ref, Query(tree))
+        self.made[ref] = self._op_for(ref, step if isinstance(step, BatchMap) else Query(step))
         return self.table(f"{self.site.local}.#{label}")
 
     def keep(self, make: Callable[[], Kept]) -> Kept:
@@ -133,6 +149,8 @@ class NodeContext:
             self.made[ref] = self._op_for(ref, steps[ref.port])
         for ref in (Ref(self.site.name, port) for port in ports):
             op = self._op_for(ref, steps[ref.port]) if ref.port in steps else replace(self.base, ref=ref)
+            if isinstance(steps.get(ref.port), Finding) and not gates:
+                op = replace(op, waits=(Ref(self.site.name),))
             passive = isinstance(op.step, Pass) and bool(gates or not op.inputs)
             self.made[ref] = replace(op, waits=(*op.waits, *gates), passive=passive)
 
@@ -144,11 +162,18 @@ class NodeContext:
 
     def _op_for(self, ref: Ref, step: Step) -> Op:
         op = replace(self.base, ref=ref, step=step, inputs=())
+        if isinstance(step, Finding):
+            if self.outcome:
+                return self._op_for(ref, Scan(step.source(self.outcome.value)))
+            stand_in = Scan(FixedRows(step.schema)) if step.schema else None
+            return replace(op, step=stand_in, schema=step.schema, provisional=True)
+        if isinstance(step, Procedure):
+            return self._procedure(op, step)
         if isinstance(step, Scan):
             self.warnings += step.source.remarks()
             if step.source.schema().find(ORDER):
                 raise NodeError(f"the column name {ORDER} is reserved")
-            return replace(op, schema=step.source.schema())
+            return replace(op, schema=step.source.schema(), model=step.model)
         if isinstance(step, Query | Probe):
             one_to_one = isinstance(step, Query) and step.one_to_one
             return self._query(op, step.tree, keep=isinstance(step, Query), one_to_one=one_to_one)
@@ -161,7 +186,12 @@ class NodeContext:
             return op
         if isinstance(step, BatchMap):
             return self._mapped(op, step, bool(source.order))
-        return replace(op, order=source.order, stored_schema=source.stored_schema)
+        return replace(op, order=source.order, stored_schema=source.stored_schema, model=source.model)
+
+    def _procedure(self, op: Op, step: Procedure) -> Op:
+        op = self._query(op, step.tree, keep=step.keeps_order)
+        stored = Schema.of([*step.schema, op.full_schema.columns[-1]]) if op.order else None
+        return replace(op, intake=op.full_schema, schema=step.schema, stored_schema=stored, model=step.model)
 
     def _mapped(self, op: Op, step: BatchMap, ordered: bool) -> Op:
         found = self._facts.schemas.get(op.ref)
@@ -178,7 +208,7 @@ class NodeContext:
         for found in list(trees.outside_tables(tree)):
             name, alias = trees.dotted(found), found.alias_or_name
             sources.append(source := self._op(name))
-            tables[str(source.ref)] = self.table(name)
+            tables[str(source.ref)] = self.result(name) if self.site.type == "chart" else self.table(name)
             found.set("this", trees.name(str(source.ref)))
             found.set("db", None)
             if not found.args.get("alias") and alias != found.name:

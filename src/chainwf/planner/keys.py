@@ -4,7 +4,7 @@ import hashlib
 
 from chainwf.dialect import functions
 from chainwf.dialect.syntax import to_sql
-from chainwf.plan.steps import BatchMap, Scan
+from chainwf.plan.steps import BatchMap, Procedure, Scan
 from chainwf.planner.chain import Chained
 from chainwf.planner.ops import Op
 from chainwf.workflow.graph import Ref
@@ -33,5 +33,5 @@ def _own_part(op: Op) -> str | None:
         return "control"
     if functions.is_volatile(op.tree):
         return None
-    code = op.step.fingerprint if isinstance(op.step, BatchMap) else type(op.step).__name__
+    code = op.step.fingerprint if isinstance(op.step, BatchMap | Procedure) else type(op.step).__name__
     return code and f"{code} {to_sql(op.tree)}"

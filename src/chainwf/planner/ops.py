@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -13,8 +13,10 @@ from sqlglot import exp
 from chainwf.components.declaration import Component
 from chainwf.errors import NodeError, Problem
 from chainwf.plan.host import Host
+from chainwf.plan.protocols import Rows
 from chainwf.plan.schema import Schema
-from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Step
+from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Procedure, Step
+from chainwf.plan.table import Signature
 from chainwf.workflow.document import Contents
 from chainwf.workflow.graph import Ref
 
@@ -69,7 +71,10 @@ class Op:
     passive: bool = False
     """It only hands on what another step of its node has read, so it need not be computed to succeed."""
     provisional: bool = False
-    """It was planned on files that may change before it runs."""
+    """It was planned on files that may change before it runs, or on a model that is yet to be trained."""
+    model: Signature | None = None
+    intake: Schema | None = None
+    """For a procedure, the columns of its tree."""
     faults: tuple[Problem, ...] = ()
 
     @cached_property
@@ -79,7 +84,11 @@ class Op:
     @property
     def is_action(self) -> bool:
         """Whether it runs for its own sake, and so ends a stage."""
-        return isinstance(self.step, Deliver | Probe | BatchMap)
+        return isinstance(self.step, Deliver | Probe | BatchMap | Procedure)
+
+    @property
+    def judge(self) -> Callable[[Rows], Outcome] | None:
+        return self.step.judge if isinstance(self.step, Probe | Procedure) else None
 
     @property
     def gives_rows(self) -> bool:

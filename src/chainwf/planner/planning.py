@@ -127,7 +127,11 @@ class Planner:
         if faults or faults_of_file:
             waits = tuple(ref for ref in context.base.waits if ref in self.ops)
             broken = replace(context.base, waits=waits, faults=faults or faults_of_file)
-            made = {ref: replace(broken, ref=ref, schema=op.schema) for ref, op in made.items() if not ref.internal}
+            made = {
+                ref: replace(broken, ref=ref, schema=op.schema, model=op.model)
+                for ref, op in made.items()
+                if not ref.internal
+            }
         self.ops |= made
         self.by_node[site.name] = list(made.values())
         self.paths.add(list(made.values()), reads=replacement is None)
@@ -187,5 +191,5 @@ def _add_replacement(rows: Ref | Source, ports: list[str], context: NodeContext)
         raise NodeError("rows cannot take the place of a node that has named ports")
     if isinstance(rows, Ref):
         context.refs["input"] = rows
-    step = Pass(context.table("input")) if isinstance(rows, Ref) else Scan(rows)
+    step = Pass(context.result("input")) if isinstance(rows, Ref) else Scan(rows)
     context.add({"": step, "rejects": Scan(FixedRows(REJECTS))}, ports)

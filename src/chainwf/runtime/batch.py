@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Self
 
 from chainwf.connectors.fixed import rows_in_memory
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.errors import Problem, RunError, invalid
+from chainwf.errors import NodeError, Problem, RunError, invalid
 from chainwf.folders import Scratch, cache_home
 from chainwf.plan.protocols import Sink, Source, Statement, Tally, Widened
 from chainwf.plan.schema import Schema
-from chainwf.plan.steps import BatchMap, Probe, Scan
+from chainwf.plan.steps import BatchMap, Scan
 from chainwf.planner import ordering
 from chainwf.planner.chain import Chainer, Stage
 from chainwf.planner.ops import Facts, Plan
@@ -118,7 +118,7 @@ class Run(ExitStack):
         plan = first_plan(request, self._facts, self.embedded, self._inputs)
         engine = open_engine(request, plan, self.embedded, self.folder)
         self.callback(engine.close)
-        self._workers = Workers(engine, self.embedded)
+        self._workers = Workers(engine, self.embedded, request.memory_limit)
         self.callback(self._workers.stop)
         self.shown, self.drawings = shown_results(plan, request), drawings_in(plan)
         self._chainer = Chainer(self.embedded, request.longest_chain, request.chain, bool(request.ledger))
@@ -219,6 +219,8 @@ class Run(ExitStack):
         root = stage.root
         if done.outcome:
             self._facts.outcomes[root.site.name] = done.outcome
+        for remark in (*done.remarks, *(done.outcome.remarks if done.outcome else ())):
+            self._emit(Warned(root.site.problem(NodeError(remark), "warning")))
         if isinstance(root.step, BatchMap) and done.stored:
             self._facts.schemas[root.ref] = done.stored.schema
             if root.schema is None or _typed(done.stored.schema) != _typed(root.full_schema):
@@ -226,7 +228,7 @@ class Run(ExitStack):
         self._done[root.ref] = done
         tallies: dict[str, Tally] = {name: t for name, t in done.tallies.items() if name not in self._tallied}
         self._tallied.update(tallies)
-        rows = None if isinstance(root.step, Probe) else done.rows
+        rows = None if root.judge else done.rows
         note = done.outcome.note if done.outcome else None
         ended = StageEnded(str(root.ref), tuple(stage.nodes), "succeeded", rows, note=note, tallies=tallies)
         stored = bool(done.stored) and not root.ref.internal

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
+from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import (
     Calculator,
     Engine,
@@ -26,7 +28,7 @@ from chainwf.plan.protocols import (
     Widened,
 )
 from chainwf.plan.schema import Schema, folded
-from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Scan
+from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Procedure, Scan
 from chainwf.planner.binding import why_text
 from chainwf.planner.chain import Chained, Stage
 from chainwf.planner.needs import Wanted
@@ -50,6 +52,7 @@ class Done:
     needs: Wanted = None
     outcome: Outcome | None = None
     tallies: Mapping[str, Tally] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
 
 
 class Failure(Exception):
@@ -59,8 +62,10 @@ class Failure(Exception):
         self.error = error
 
 
-def judged(probe: Probe, stored: Stored, calculator: Calculator) -> Outcome:
-    return probe.judge(calculator.values(Statement(_ALL, {"rows": stored})))
+def judged(op: Op, done: Done, calculator: Calculator) -> Done:
+    if not (op.judge and done.stored):
+        return done
+    return replace(done, outcome=op.judge(calculator.values(Statement(_ALL, {"rows": done.stored}))))
 
 
 class Job:
@@ -74,6 +79,7 @@ class Job:
         self._needs = chained.needs
         self._inputs = inputs
         self._path = path
+        self._work = path.with_suffix(".work")
         self._commit = commit
         self._session: Session | None = None
         self._feeds: list[tuple[Op, Feed]] = []
@@ -81,14 +87,16 @@ class Job:
         self._committing = False
         self._lock = threading.Lock()
 
-    def run(self, engine: Engine, calculator: Calculator) -> Done:
+    def run(self, engine: Engine, calculator: Calculator, memory: int | None) -> Done:
         """Raises `Failure`, or `Widened` if the plan is out of date."""
         step = self.stage.root.step
         try:
             with engine.session() as self._session:
                 done = self._compute(self._session, calculator)
-                if isinstance(step, Probe) and done.stored:
-                    done = replace(done, outcome=judged(step, done.stored, calculator))
+                if isinstance(step, Procedure):
+                    bench = Bench(self._session, calculator, self._work, self.stage.root.site.timezone, memory)
+                    done = self._carry_out(step, bench, done)
+                done = judged(self.stage.root, done, calculator)
             with self._lock:
                 self._stop_if_cancelled()
                 self._committing = True
@@ -100,6 +108,8 @@ class Job:
         finally:
             if isinstance(step, Deliver):
                 step.sink.abort()
+            if isinstance(step, Procedure):
+                shutil.rmtree(self._work, ignore_errors=True)
 
     def progress(self) -> float | None:
         if feeds := self._feeds:
@@ -145,6 +155,9 @@ class Job:
             ordered = bool(self._plan.ops[root.inputs[0]].order)
             stored = session.map(statement, step.load, step.types, ordered, self._path)
             return Done(stored.rows, stored)
+        if root.intake:
+            self._work.mkdir()
+            return Done(0, session.store(statement, root.intake, self._work / "intake.parquet"))
         if not self.stage.stores and isinstance(step, Scan) and self._feeds and not root.ref.port:
             session.audit(self._feeds[0][1])
             return Done(0)
@@ -154,6 +167,13 @@ class Job:
         pruned = _pruned(statement.tree, root.schema or Schema(), needs)
         stored = session.store(replace(statement, tree=pruned), root.full_schema, self._path)
         return Done(stored.rows, stored, needs)
+
+    def _carry_out(self, step: Procedure, bench: Bench, intake: Done) -> Done:
+        assert intake.stored
+        self._feeds = []
+        result = step.run(bench, intake.stored)
+        stored = Stored(result.path.rename(self._path), self.stage.root.full_schema, result.rows)
+        return Done(stored.rows, stored, tallies=intake.tallies, remarks=bench.remarks)
 
     def _statement(self, ops: Sequence[Op]) -> Statement:
         tables: dict[str, Relation] = {}

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.schema import folded
-from chainwf.plan.steps import BatchMap, Deliver, Probe
+from chainwf.plan.steps import BatchMap, Deliver
 from chainwf.planner.chain import Chained, Stage
 from chainwf.planner.keys import result_keys
 from chainwf.planner.ops import Facts
@@ -47,10 +46,10 @@ class Reuse:
                 done = None
             if done and done.stored and not stage.root.is_action and not covers(done, stage, chained):
                 done = None
-            if done and not done.stored and (isinstance(step, Probe) or (stage.stores and ref in wanted)):
+            if done and not done.stored and (stage.root.judge or (stage.stores and ref in wanted)):
                 done = None
-            if done and done.stored and isinstance(step, Probe):
-                done = replace(done, outcome=judged(step, done.stored, self._calculator))
+            if done and done.stored and stage.root.judge:
+                done = judged(stage.root, done, self._calculator)
                 learnt |= ref.node not in facts.outcomes
                 facts.outcomes |= {ref.node: done.outcome} if done.outcome else {}
             if done:
@@ -71,7 +70,7 @@ class Reuse:
         root = stage.root
         target = root.step.sink.fingerprint() if isinstance(root.step, Deliver) else None
         persists = root.site.component is not None and root.site.component.persist
-        keep = self._enabled or persists or isinstance(root.step, Probe)
+        keep = self._enabled or persists or root.judge is not None
         with self._ledger.held() if self._ledger else nullcontext():
             self._cache.record(root, self._earlier_keys[root.ref], done, target, keep)
 

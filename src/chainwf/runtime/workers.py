@@ -23,7 +23,8 @@ class Running:
 class Workers:
     """Threads are daemons, since a user's Python cannot be interrupted: it can only be left behind."""
 
-    def __init__(self, engine: Engine, calculator: Calculator) -> None:
+    def __init__(self, engine: Engine, calculator: Calculator, memory: int | None) -> None:
+        self._memory = memory
         self._calculator = calculator
         self.running: dict[Ref, Running] = {}
         self._engine = engine
@@ -71,7 +72,7 @@ class Workers:
 
     def _work(self, running: Running) -> None:
         try:
-            self._results.put((running, running.job.run(self._engine, self._calculator)))
+            self._results.put((running, running.job.run(self._engine, self._calculator, self._memory)))
         except BaseException as error:
             self._results.put((running, error))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from chainwf.metadata.store import Store
+from chainwf.plan.bench import machine_memory
 from chainwf.service import sandbox, upkeep
 from chainwf.service.journals import Journals
 from chainwf.service.scheduler import Scheduler
@@ -28,7 +29,7 @@ class Capacity:
     @classmethod
     def of(cls, slots: int | None, memory: int | None, lease: float) -> "Capacity":
         slots = max(2, min((os.cpu_count() or 1) // 2, 8)) if slots is None else slots
-        machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        machine = machine_memory()
         return cls(slots, memory or max(1, machine // 2 // max(slots, 2) // 10**9) * 10**9, lease)
 
 

@@ -33,6 +33,31 @@ TEMPLATES = {
         "ranked",
         {"data/synthetic-requests.csv": samples.mobile_requests},
     ),
+    "service-recommendation": Template(
+        "Find six clusters of customers, and learn which service suits each customer",
+        "scores",
+        {"data/synthetic-customers.csv": samples.customers},
+    ),
+    "customer-churn": Template(
+        "Learn who leaves with a decision tree, and list the valuable customers at risk",
+        "ranked",
+        {"data/synthetic-subscribers.csv": samples.subscribers},
+    ),
+    "phishing-domains": Template(
+        "Learn to tell phishing hosts by their names and their DNS traffic, and save the models",
+        "scores",
+        {"data/synthetic-dns.jsonl": samples.dns_answers, "data/synthetic-labels.csv": samples.host_labels},
+    ),
+    "user-behaviour": Template(
+        "Cluster users by when and how much they browse, and find those who fit no pattern",
+        "groups.centers",
+        {"data/synthetic-browsing.csv": samples.browsing},
+    ),
+    "user-interests": Template(
+        "Find each user's favourite sites, and which interests go together",
+        "rules",
+        {"data/synthetic-browsing.csv": samples.browsing},
+    ),
 }
 
 

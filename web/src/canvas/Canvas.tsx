@@ -21,7 +21,7 @@ import { Stages } from "./Stages";
 
 const TYPES = { card: NodeCard };
 const SNAP: [number, number] = [10, 10];
-export const FIT = { padding: 0.06, maxZoom: 1 };
+export const FIT = { padding: { top: "50px", bottom: "46px", left: "30px", right: "150px" } as const, maxZoom: 1 };
 
 export type LinkEdge = Edge<{ link: Link }>;
 export const idOf = (link: Link) => JSON.stringify([link.source, link.port, link.target, link.input]);

@@ -13,6 +13,7 @@ export type Card = {
   caption: string;
   inputs: string[];
   ports: string[];
+  givesModel: boolean;
   problem?: Pick<Api["Problem"], "severity" | "message">;
   state?: Api["Stage"]["state"];
   outcome?: string;

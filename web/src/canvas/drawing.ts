@@ -7,7 +7,7 @@ import { completed, type Positions, written } from "../document/layout";
 import type { Doc } from "../document/parsing";
 import { counted, duration } from "../ui/format";
 import { captionOf } from "./looks";
-import type { Card } from "./NodeCard";
+import { type Card, heightOf } from "./NodeCard";
 
 /** The input of an edge that a query makes by naming a node. */
 export const IN_QUERY = "(query)";
@@ -20,15 +20,15 @@ export interface Drawing {
   stages: string[][];
 }
 
+export const heightsOf = (cards: Map<string, Card>) =>
+  new Map([...cards].map(([name, card]) => [name, heightOf(card)]));
+
 export function useDrawing(doc: Doc, catalogue: Catalogue, checked?: Api["Checked"], run?: Api["Run"]): Drawing {
   const nodes = useMemo(() => nodesOf(doc, catalogue), [doc, catalogue]);
   const links = useMemo(
     () => [...nodes.values()].flatMap((node) => linksOf(node, nodes, catalogue, checked)),
     [nodes, catalogue, checked],
   );
-  const shape = JSON.stringify([[...written(doc)], [...nodes.keys()], links]);
-  // Laying out is slow, and most edits leave the shape alone.
-  const positions = useMemo(() => completed(written(doc), [...nodes.keys()], links), [shape]);
   const cards = useMemo(() => {
     const card = (node: GraphNode): Card => {
       const known = Object.keys(checked?.nodes[node.name]?.ports ?? {});
@@ -41,6 +41,7 @@ export function useDrawing(doc: Doc, catalogue: Catalogue, checked?: Api["Checke
         caption: captionOf(node),
         inputs: catalogue.get(node.type)?.query ? [...inputs, IN_QUERY] : inputs,
         ports: [...new Set([...(known.length ? known : [""]), ...used])],
+        givesModel: checked?.nodes[node.name]?.ports[""]?.map(({ name }) => name).join() === "model",
         problem: problem && { severity: problem.severity, message: problem.message },
         state: run?.nodes[node.name],
         outcome: run && outcomeOf(node.name, run),
@@ -48,6 +49,10 @@ export function useDrawing(doc: Doc, catalogue: Catalogue, checked?: Api["Checke
     };
     return new Map([...nodes].map(([name, node]) => [name, card(node)]));
   }, [nodes, links, catalogue, checked, run]);
+  const heights = heightsOf(cards);
+  const shape = JSON.stringify([[...written(doc)], [...heights], links]);
+  // Laying out is slow, and most edits leave the shape alone.
+  const positions = useMemo(() => completed(written(doc), [...nodes.keys()], links, heights), [shape]);
   const stages = useMemo(
     () => checked?.stages ?? run?.stages.map((stage) => stage.nodes.map((ref) => splitRef(ref)[0])) ?? [],
     [checked, run],

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { Api } from "../api/client";
 import { DataGrid } from "../ui/DataGrid";
 import { number, sentence } from "../ui/format";
+import { DecisionTree } from "./DecisionTree";
 import { shown } from "./options";
 import { Plot } from "./Plot";
 
@@ -66,6 +67,8 @@ function Chart({ picture, source }: { picture: Picture; source?: ReactNode }) {
       </figcaption>
       {isPlot && !asTable ? (
         <Plot picture={picture} />
+      ) : picture.tree ? (
+        <DecisionTree tree={picture.tree} title={title} />
       ) : table && kind === "number" ? (
         <div className="several">
           <Figures table={table} />

@@ -6,7 +6,7 @@ import { number } from "../ui/format";
 type Picture = Api["Picture"];
 type Point = (number | null)[];
 
-const COLOURS = [
+export const COLOURS = [
   "#6366f1",
   "#14b8a6",
   "#f59e0b",

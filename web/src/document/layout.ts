@@ -14,18 +14,23 @@ export const WIDTH = 190;
 export const HEIGHT = 62;
 export const STEP: Point = { x: WIDTH + 60, y: HEIGHT + 48 };
 
-export function arranged(names: string[], links: Link[]): Positions {
+/** `heights` are those of the nodes that have rows of ports. */
+export function arranged(names: string[], links: Link[], heights = new Map<string, number>()): Positions {
   const graph = new dagre.graphlib.Graph().setDefaultEdgeLabel(() => ({}));
   graph.setGraph({ rankdir: "LR", ranksep: STEP.x - WIDTH, nodesep: STEP.y - HEIGHT });
   const ids = new Map(names.map((name, index) => [name, `n${index}`]));
-  for (const id of ids.values()) graph.setNode(id, { width: WIDTH, height: HEIGHT });
-  for (const { source, target } of links) {
+  for (const [name, id] of ids) graph.setNode(id, { width: WIDTH, height: heights.get(name) ?? HEIGHT });
+  // dagre stacks a node's followers from the last edge to the first.
+  for (const { source, target } of [...links].reverse()) {
     const [from, to] = [ids.get(source), ids.get(target)];
     if (from && to) graph.setEdge(from, to);
   }
   dagre.layout(graph);
   return new Map(
-    [...ids].map(([name, id]) => [name, { x: graph.node(id).x - WIDTH / 2, y: graph.node(id).y - HEIGHT / 2 }]),
+    [...ids].map(([name, id]) => [
+      name,
+      { x: graph.node(id).x - WIDTH / 2, y: graph.node(id).y - graph.node(id).height / 2 },
+    ]),
   );
 }
 
@@ -41,9 +46,9 @@ export function written(doc: Doc): Positions {
 }
 
 /** A node that was typed in stands after its input. */
-export function completed(given: Positions, names: string[], links: Link[]): Positions {
+export function completed(given: Positions, names: string[], links: Link[], heights?: Map<string, number>): Positions {
   const positions: Positions = new Map([...given].filter(([name]) => names.includes(name)));
-  if (!positions.size) return arranged(names, links);
+  if (!positions.size) return arranged(names, links, heights);
   for (const name of names.filter((name) => !positions.has(name))) {
     const before = positions.get(links.find((link) => link.target === name)?.source ?? "");
     positions.set(name, freeSpot(positions, before ? { x: before.x + STEP.x, y: before.y } : { x: 0, y: 0 }));

@@ -38,7 +38,8 @@ function NodePreview({ doc, name, drawing, check, isCurrent, node, view }: Props
   const { workspace } = useSession();
   const results = drawing.cards.get(node)?.ports.map((port) => refOf(node, port)) ?? [];
   const [wanted, setWanted] = useState("");
-  const result = results.includes(wanted) ? wanted : (results[0] ?? node);
+  const usual = (drawing.cards.get(node)?.givesModel && results[1]) || (results[0] ?? node);
+  const result = results.includes(wanted) ? wanted : usual;
   const needed = ancestry(node, drawing.links);
   const obstacle = check?.problems.find(
     (problem) => problem.severity === "error" && (!problem.node || needed.has(problem.node)),

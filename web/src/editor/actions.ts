@@ -2,7 +2,7 @@
 import { useReactFlow } from "@xyflow/react";
 import type { Catalogue } from "../api/catalogue";
 import { FIT, idOf } from "../canvas/Canvas";
-import { type Drawing, IN_QUERY } from "../canvas/drawing";
+import { type Drawing, heightsOf, IN_QUERY } from "../canvas/drawing";
 import * as changes from "../document/changes";
 import { AFTER, type Link, refOf } from "../document/graph";
 import { arranged, freeSpot, HEIGHT, type Point, type Positions, pinned, STEP, WIDTH } from "../document/layout";
@@ -60,11 +60,15 @@ export function useActions(
     return doc;
   }
 
+  const forModel = (source: string, port: string, inputs: string[]) =>
+    inputs.find((name) => name === "model" && !port && cards.get(source)?.givesModel);
+
   /** The new node reads `source`, or else the selected node, unless it was dropped somewhere of its own. */
   function add(type: string, dropped?: Point, source = dropped ? undefined : chosen[0], settings: object = {}) {
     const name = changes.unusedName(type, nodes);
     const component = catalogue.get(type);
-    const input = component?.query ? IN_QUERY : component?.inputs.find((one) => one.name !== AFTER)?.name;
+    const inputs = component?.inputs.map((one) => one.name).filter((one) => one !== AFTER) ?? [];
+    const input = component?.query ? IN_QUERY : (forModel(source ?? "", "", inputs) ?? inputs[0]);
     const before = input ? positions.get(source ?? "") : undefined;
     const spot = freeSpot(
       positions,
@@ -83,7 +87,11 @@ export function useActions(
   /** With no input named, the first that is free. */
   function connect(source: string, port: string, target: string, input?: string | null) {
     const inputs = cards.get(target)?.inputs ?? [];
-    const free = inputs.find((name) => !nodes.get(target)?.settings.has(name)) ?? inputs[0] ?? AFTER;
+    const free =
+      forModel(source, port, inputs) ??
+      inputs.find((name) => !nodes.get(target)?.settings.has(name)) ??
+      inputs[0] ??
+      AFTER;
     if (source !== target) edit((doc) => linked(doc, { source, port, target, input: input ?? free }));
   }
 
@@ -110,7 +118,7 @@ export function useActions(
   }
 
   function tidy() {
-    edit((doc) => doc, arranged([...nodes.keys()], links));
+    edit((doc) => doc, arranged([...nodes.keys()], links, heightsOf(cards)));
     requestAnimationFrame(() => flow.fitView(FIT));
   }
 

@@ -63,6 +63,7 @@ class Decoder:
     names: Sequence[str] = ()
     """The columns that can be told without reading rows."""
     file: DataFile
+    levels: Mapping[str, tuple[str, ...]] = {}
     divisible = False
     """Whether it can go on from any line, given a `file` that is a piece of its own."""
     open_ended = False

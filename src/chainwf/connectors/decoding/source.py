@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 from chainwf.connectors.cells.forms import Cellwork, any_holds
@@ -46,7 +47,8 @@ class DecodedSource(Source):
         self._take_sample()
 
     def schema(self) -> Schema:
-        return self._columns.schema()
+        schema, levels = self._columns.schema(), self.decoders[0][1].levels
+        return Schema.of(replace(c, levels=levels.get(c.name, ())) for c in schema) if levels else schema
 
     def fingerprint(self) -> str:
         return fingerprint((file for file, _ in self.decoders), self._options)

@@ -68,6 +68,7 @@ class Arff(LineDecoder):
         self._attributes: list[_Attribute] = []
         self._header_lines = self._read_header()
         self.names = [attribute.name for attribute in self._attributes]
+        self.levels = {attribute.name: attribute.labels for attribute in self._attributes}
 
     def blocks(self) -> Iterator[Block]:
         return text.read_blocks(

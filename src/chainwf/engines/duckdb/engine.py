@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ from chainwf.dialect.syntax import to_sql
 from chainwf.engines.duckdb import macros, relations, writing
 from chainwf.engines.duckdb.errors import translated
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import BatchFunction, FileTarget, Rows, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, FileTarget, Local, Result, Rows, Statement, Stored
 from chainwf.plan.schema import Column, Schema
 
 if TYPE_CHECKING:
@@ -170,6 +170,20 @@ class DuckDBSession:
             target = replace(target, path=target.path / name)
         exportable = writing.exportable(statement.tree, self.describe(statement), target)
         return self._copy(replace(statement, tree=exportable), target)
+
+    def perform(self, tasks: Sequence[Callable[[Local], Result]]) -> list[Result]:
+        if self._cancelled:
+            raise NodeError("cancelled")
+        if len(tasks) == 1:
+            return [tasks[0](self)]
+        from concurrent.futures import ThreadPoolExecutor
+
+        def work(task: Callable[[Local], Result]) -> Result:
+            with closing(DuckDBSession(self._connection.cursor())) as session:
+                return task(session)
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return list(pool.map(work, tasks))
 
     def audit(self, feed: Feed) -> None:
         pass

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import shutil
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +15,13 @@ from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.engines.spark import connecting, mapping, writing
 from chainwf.engines.spark.errors import translated
 from chainwf.engines.spark.relations import ALL, Reader, location, storable
-from chainwf.engines.spark.tasks import run_tasks
+from chainwf.engines.spark.tasks import in_session, run_tasks
 from chainwf.engines.spark.translation.queries import Queries
 from chainwf.engines.spark.translation.scopes import Translated
 from chainwf.engines.spark.translation.types import quoted, spark_type
 from chainwf.engines.spark.translation.values import Oracle
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import BatchFunction, Feed, FileTarget, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, Feed, FileTarget, Local, Result, Statement, Stored
 from chainwf.plan.schema import Schema
 
 if TYPE_CHECKING:
@@ -105,6 +106,10 @@ class SparkSession(ExitStack):
         rows = self._set_aside(statement)
         with self._reporting():
             return mapping.mapped(self._spark, rows, load, types, ordered, path, statement.timezone, self._calculator)
+
+    def perform(self, tasks: Sequence[Callable[[Local], Result]]) -> list[Result]:
+        with self._reporting():
+            return run_tasks(self._spark, [partial(in_session, task) for task in tasks])
 
     def audit(self, feed: Feed) -> None:
         with self._reporting():

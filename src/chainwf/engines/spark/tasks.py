@@ -4,12 +4,12 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import NodeError
+from chainwf.plan.protocols import Local, Result
 
-Result = TypeVar("Result")
 Task = Callable[[DuckDBEngine], Result]
 
 
@@ -26,6 +26,11 @@ def run_tasks(spark: Any, tasks: Sequence[Task[Result]]) -> list[Result]:
         if isinstance(result, NodeError):
             raise result
     return results
+
+
+def in_session(task: Callable[[Local], Result], engine: DuckDBEngine) -> Result:
+    with engine.session() as session:
+        return task(session)
 
 
 def _work(tasks: bytes, batches: Iterator[Any]) -> Iterator[Any]:

@@ -1,0 +1,78 @@
+"""Features of domain names."""
+
+from pathlib import Path
+
+from pydantic import Field
+from sqlglot import exp
+
+from chainwf.components.declaration import Context, Transform
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.plan.schema import TEXT
+from chainwf.plan.steps import Query, Steps
+from chainwf.plan.table import star_with
+from chainwf.workflow.settings import ColumnName
+
+ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789-"
+BIGRAMS = Path(__file__).with_name("bigrams.txt")
+"""A line for each first character and a place for each second, the edge of a label first and then `ALPHABET`.
+
+A character's code, less 48, is the pair's surprise in quarters of a bit. The pairs were counted in OpenDNS's
+public-domain list of 10,000 popular names.
+"""
+
+_HOST = r"nullif(regexp_replace(lower(rtrim(trim($name), '.')), '^www\d?\.(.+\.)', '\1'), '')"
+_STEM = "CASE WHEN length($suffix) < length($host) THEN left($host, -1 - length($suffix)) ELSE $host END"
+_SHARE = "1 - length(regexp_replace($stem, '{}', '', 'g')) / length($stem)"
+_MEAN = "round(list_sum(list_transform(range(1, length({0}) + {1}), lambda i: {2})) / (length({0}) + {1} - 1), 6)"
+_PLACE = "strpos($alphabet, substring('.' || $stem || '.', {}, 1)) + 1"
+_FEATURES = {
+    "name_length": "length($stem)",
+    "subdomains": "length($stem) - length(replace($stem, '.', ''))",
+    "hyphens": "length($stem) - length(replace($stem, '-', ''))",
+    "digit_share": _SHARE.format("[0-9]"),
+    "vowel_share": _SHARE.format("[aeiou]"),
+    "longest_consonants": "list_max(list_transform(regexp_split_to_array($stem, $others), lambda s: length(s)))",
+    "entropy": _MEAN.format(
+        "$stem", 1, "log2(length($stem) / (length($stem) - length(replace($stem, substring($stem, i, 1), ''))))"
+    ),
+    "bigram_score": _MEAN.format(
+        "$stem", 2, f"(ascii(substring($pairs[{_PLACE.format('i')}], {_PLACE.format('i + 1')}, 1)) - 48) / 4"
+    ),
+}
+
+
+class DomainFeatures(Transform):
+    """Add `registered_domain`, and figures that tell generated and deceptive names from ordinary ones.
+
+    They are `name_length`, `subdomains`, `hyphens`, `digit_share`, `vowel_share`, `longest_consonants`, `entropy`
+    (bits a character), and `bigram_score` (how surprising its pairs of characters are among popular names, in bits).
+    All are about the name without its public suffix and without a leading `www.`.
+    """
+
+    column: ColumnName = Field(description="The column with domain names. For URLs, derive `url_host(url)` first.")
+
+    def steps(self, context: Context) -> Steps:
+        rows = context.table(self.input)
+        column = rows.column(self.column, "column")
+        if column.family not in ("text", "nothing"):
+            raise NodeError(f"'{column.name}' holds {column.family}, not domain names", setting="column")
+        parts: dict[str, exp.Expr] = {"name": trees.cast(trees.column(column.name), TEXT)}
+        table = rows
+        for name, template in (("host", _HOST), ("suffix", "public_suffix($host)"), ("stem", _STEM)):
+            table = context.intermediate(
+                name, table.with_columns({f"__chainwf_{name}": trees.expression(template, **parts)})
+            )
+            parts[name] = trees.column(f"__chainwf_{name}")
+        parts |= {
+            "alphabet": trees.literal(ALPHABET),
+            "pairs": trees.array(map(trees.literal, BIGRAMS.read_text().split())),
+        }
+        parts["others"] = trees.literal("[^b-df-hj-np-tv-xz]")
+        registered = "CASE WHEN length($suffix) < length($host) THEN split_part($stem, '.', -1) || '.' || $suffix END"
+        added = {
+            name: trees.expression(sql, **parts) for name, sql in {"registered_domain": registered, **_FEATURES}.items()
+        }
+        star, *more = star_with(added, rows.schema)
+        star.set("except_", trees.columns(table.names[len(rows.names) :]))
+        return {"": Query(table.select([star, *more]))}

@@ -1,0 +1,1 @@
+"""Trained models: their JSON, and their scores in SQL and in NumPy."""

@@ -123,7 +123,7 @@ def main() -> None:
         "boosted_trees, target: y",
         "logistic_regression, target: y",
         "linear_regression, target: x0",
-        "kmeans, k: 4",
+        "kmeans, k: 6, features: [x0, x1, x2, x3, x4, x5, x6]",
         "kmeans, k: 20",
     ):
         seconds = seconds_to_score(f"{{type: {node}, input: rows}}", data("small", 0, 30_000))

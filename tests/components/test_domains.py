@@ -47,6 +47,7 @@ def test_features_are_about_the_name_without_www_and_suffix(run):
         "longest_consonants": 3,
         "entropy": pytest.approx(-sum(n / 15 * math.log2(n / 15) for n in Counter(stem).values())),
         "bigram_score": pytest.approx(sum(surprises) / 16),
+        "surprise": pytest.approx(sum(surprises) - 3.8 * 16, abs=1e-4),
     }
     assert found["xkqzjwvb.test"]["bigram_score"] > found["localhost"]["bigram_score"] + 2
     assert (found["localhost"]["registered_domain"], found["é.example"]["name_length"]) == (None, 1)

@@ -5,7 +5,9 @@ import pytest
 
 from chainwf.templates import TEMPLATES, create
 
-LEXICAL = "name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score"
+LEXICAL = (
+    "name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score, surprise"
+)
 
 
 @pytest.mark.parametrize(("type", "least"), [("c45", 0.93), ("boosted_trees", 0.94)])

@@ -10,7 +10,6 @@ from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.schema import TEXT
 from chainwf.plan.steps import Query, Steps
-from chainwf.plan.table import star_with
 from chainwf.workflow.settings import ColumnName
 
 ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789-"
@@ -26,6 +25,8 @@ _STEM = "CASE WHEN length($suffix) < length($host) THEN left($host, -1 - length(
 _SHARE = "1 - length(regexp_replace($stem, '{}', '', 'g')) / length($stem)"
 _MEAN = "round(list_sum(list_transform(range(1, length({0}) + {1}), lambda i: {2})) / (length({0}) + {1} - 1), 6)"
 _PLACE = "strpos($alphabet, substring('.' || $stem || '.', {}, 1)) + 1"
+_PAIR = f"(ascii(substring($pairs[{_PLACE.format('i')}], {_PLACE.format('i + 1')}, 1)) - 48) / 4"
+_STEPS = {"host": _HOST, "suffix": "public_suffix($host)", "stem": _STEM, "score": _MEAN.format("$stem", 2, _PAIR)}
 _FEATURES = {
     "name_length": "length($stem)",
     "subdomains": "length($stem) - length(replace($stem, '.', ''))",
@@ -36,9 +37,8 @@ _FEATURES = {
     "entropy": _MEAN.format(
         "$stem", 1, "log2(length($stem) / (length($stem) - length(replace($stem, substring($stem, i, 1), ''))))"
     ),
-    "bigram_score": _MEAN.format(
-        "$stem", 2, f"(ascii(substring($pairs[{_PLACE.format('i')}], {_PLACE.format('i + 1')}, 1)) - 48) / 4"
-    ),
+    "bigram_score": "$score",
+    "surprise": "round(($score - 3.8) * (length($stem) + 1), 4)",
 }
 
 
@@ -46,7 +46,8 @@ class DomainFeatures(Transform):
     """Add `registered_domain`, and figures that tell generated and deceptive names from ordinary ones.
 
     They are `name_length`, `subdomains`, `hyphens`, `digit_share`, `vowel_share`, `longest_consonants`, `entropy`
-    (bits a character), and `bigram_score` (how surprising its pairs of characters are among popular names, in bits).
+    (bits a character), `bigram_score` (how surprising its pairs of characters are among popular names, in bits a
+    pair), and `surprise` (its bits in all, beyond the usual 3.8 a pair).
     All are about the name without its public suffix and without a leading `www.`.
     """
 
@@ -58,21 +59,19 @@ class DomainFeatures(Transform):
         if column.family not in ("text", "nothing"):
             raise NodeError(f"'{column.name}' holds {column.family}, not domain names", setting="column")
         parts: dict[str, exp.Expr] = {"name": trees.cast(trees.column(column.name), TEXT)}
-        table = rows
-        for name, template in (("host", _HOST), ("suffix", "public_suffix($host)"), ("stem", _STEM)):
-            table = context.intermediate(
-                name, table.with_columns({f"__chainwf_{name}": trees.expression(template, **parts)})
-            )
-            parts[name] = trees.column(f"__chainwf_{name}")
         parts |= {
             "alphabet": trees.literal(ALPHABET),
             "pairs": trees.array(map(trees.literal, BIGRAMS.read_text().split())),
         }
         parts["others"] = trees.literal("[^b-df-hj-np-tv-xz]")
+        table = rows
+        for name, template in _STEPS.items():
+            table = context.intermediate(
+                name, table.with_columns({f"__chainwf_{name}": trees.expression(template, **parts)})
+            )
+            parts[name] = trees.column(f"__chainwf_{name}")
         registered = "CASE WHEN length($suffix) < length($host) THEN split_part($stem, '.', -1) || '.' || $suffix END"
         added = {
             name: trees.expression(sql, **parts) for name, sql in {"registered_domain": registered, **_FEATURES}.items()
         }
-        star, *more = star_with(added, rows.schema)
-        star.set("except_", trees.columns(table.names[len(rows.names) :]))
-        return {"": Query(table.select([star, *more]))}
+        return {"": Query(table.instead_of_added(rows, added))}

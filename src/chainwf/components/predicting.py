@@ -24,7 +24,7 @@ from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import BatchFunction, Rows, Stored
 from chainwf.plan.schema import INTEGER, NUMBER, TEXT, Column, Schema
 from chainwf.plan.steps import BatchMap, Outcome, Procedure, Query, Steps
-from chainwf.plan.table import Table, require_distinct, star_with
+from chainwf.plan.table import Table, require_distinct
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -60,9 +60,7 @@ class Predict(_Applying):
             added["probability"] = trees.cast(probability or exp.Null(), NUMBER)
         for name in filter(rows.schema.find, added):
             context.warn(NodeError(f"the column '{name}' is replaced", "to keep it, rename it first", setting="input"))
-        star, *more = star_with(added, rows.schema)
-        star.set("except_", trees.columns(scored.names[len(rows.names) :]) or None)
-        return {"": Query(scored.select([star, *more]))}
+        return {"": Query(scored.instead_of_added(rows, added))}
 
 
 def _scored(
@@ -70,10 +68,11 @@ def _scored(
 ) -> tuple[Table, exp.Expr, exp.Expr | None]:
     """The rows with more columns, and how the prediction and its probability follow from those."""
     if formulas.is_small(model):
-        layers, prediction, probability = formulas.layers(model)
-        for number, layer in enumerate(filter(None, [values, *layers])):
-            rows = context.intermediate(f"scoring{number}", rows.with_columns(layer))
-        return rows, prediction, probability
+        layers, prediction, probability = formulas.layers(model, values)
+        scored = rows
+        for number, layer in enumerate(filter(None, layers)):
+            scored = context.intermediate(f"scoring{number}", scored.instead_of_added(rows, layer))
+        return scored, prediction, probability
     type = TEXT if model.classes else NUMBER if model.target else INTEGER
     schema = Schema.of([*rows.schema, Column(_PREDICTION, type), Column(_PROBABILITY, NUMBER)])
     inputs = context.intermediate("inputs", rows.with_columns(values))

@@ -96,6 +96,12 @@ class Table:
         """All columns, with these added at the end or replaced in their places."""
         return self.select(star_with(values, self.schema))
 
+    def instead_of_added(self, original: "Table", values: Mapping[str, exp.Expr]) -> exp.Select:
+        """`original` with these columns, which may use those that this table added to it."""
+        star, *more = star_with(values, original.schema)
+        star.set("except_", trees.columns(self.names[len(original.names) :]) or None)
+        return self.select([star, *more])
+
 
 def star_with(values: Mapping[str, exp.Expr], schema: Schema) -> list[exp.Expr]:
     replaced, added = [], []

@@ -65,7 +65,7 @@ nodes:
     target: label
     positive: $positive
     min_rows: 5
-    features: [name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score,
+    features: [name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score, surprise,
       queries, clients, packet_length, response_time, least_ttl, alias_chain, lifetime_hours,
       addresses, networks, fast_flux, sibling_names]
   name_model:
@@ -74,7 +74,7 @@ nodes:
     description: For a host that has no history yet.
     target: label
     positive: $positive
-    features: [name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score]
+    features: [name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score, surprise]
   saved:
     type: save_model
     model: model

@@ -41,6 +41,7 @@ bench: $(READY) $(BUILT)
 	$(BIN)/python benchmarks/serving.py
 	$(BIN)/python benchmarks/editing.py
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/graphs.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

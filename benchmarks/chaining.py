@@ -2,10 +2,9 @@
 
 import argparse
 import subprocess
-import sys
 from pathlib import Path
 
-from measuring import CHAINWF, WORK, Command, Targets, compare, duckdb_command, environment, generate
+from measuring import CHAINWF, WORK, Command, Targets, compare, duckdb_command, environment, generate, python_with
 
 REQUESTS = """
 SELECT printf('07%09d', hash(n) % 1000000) AS phone,
@@ -38,12 +37,7 @@ PEERS = ["flowfile==0.23.3", "pyspark==4.3.0"]
 
 def peer_commands(folder: Path) -> dict[str, Command]:
     """The peers get an environment of their own, since Flowfile pins many versions. PySpark needs Java."""
-    python = WORK / "peers/bin/python"
-    if not (WORK / "peers/ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", WORK / "peers"], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "uv"], check=True)
-        subprocess.run([python, "-m", "uv", "pip", "install", "--quiet", *PEERS], check=True)
-        (WORK / "peers/ready").touch()
+    python = python_with("peers", PEERS)
     quiet = ["FLOWFILE_TELEMETRY=0", "FEATURE_FLAG_AI=0", "FLOWFILE_KERNEL_WARMUP=0", f"HOME={WORK / 'peers'}"]
     local = ["env", *quiet, "WORKER_HOST=127.0.0.1", "CORE_HOST=127.0.0.1", "SPARK_LOCAL_IP=127.0.0.1"]
     script = [*local, str(python), str(Path(__file__).resolve().with_name("peers.py"))]

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +50,17 @@ def compare(commands: dict[str, Command], folder: Path, rounds: int) -> dict[str
     for name, figure in figures.items():
         print(f"  {name:24} {figure.seconds:7.2f} s {figure.seconds / baseline:6.2f}x {figure.megabytes:7.0f} MB")
     return figures
+
+
+def python_with(name: str, packages: Sequence[str]) -> Path:
+    """An environment of its own, for tools that chainwf does not depend on."""
+    python = WORK / name / "bin/python"
+    if not (WORK / name / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", WORK / name], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "uv"], check=True)
+        subprocess.run([python, "-m", "uv", "pip", "install", "--quiet", *packages], check=True)
+        (WORK / name / "ready").touch()
+    return python
 
 
 def duckdb_command(statement: str) -> Command:

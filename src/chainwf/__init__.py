@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from chainwf.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from chainwf.api import Result, check, run
+    from chainwf.api import Result, check, run, sql
     from chainwf.components.declaration import Transform
     from chainwf.components.fields import Expression
     from chainwf.errors import ChainwfError, NodeError, Problem, RunError, WorkflowError
@@ -33,6 +33,7 @@ __all__ = [
     "check",
     "load",
     "run",
+    "sql",
 ]
 
 _HOMES = (

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from chainwf.errors import Problem, invalid, suggest
 from chainwf.runtime import preview
@@ -14,6 +16,7 @@ from chainwf.runtime.request import Request
 from chainwf.service import local
 from chainwf.workflow.document import Workflow, load
 from chainwf.workflow.settings import byte_count
+from chainwf.workflow.tree import Value
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -75,10 +78,6 @@ def run(
     `inputs` take the place of nodes: each is anything with Arrow's stream interface.
     Raises WorkflowError, before anything runs, or RunError.
     """
-    try:
-        limit = None if memory is None else byte_count(memory)
-    except ValueError as error:
-        raise invalid(f"memory: {error}") from None
     shown = [show] if isinstance(show, str) else show
     request = Request(
         _opened(workflow),
@@ -87,12 +86,53 @@ def run(
         inputs or {},
         chain,
         reuse,
-        limit,
+        _bytes(memory),
         None,
         engine,
         remote,
         host=local.host(),
     )
+    return _carried_out(request)
+
+
+def sql(
+    query: str,
+    tables: Mapping[str, object] | None = None,
+    *,
+    params: Mapping[str, Value] | None = None,
+    dialect: Literal["duckdb", "hive"] = "duckdb",
+    memory: str | None = None,
+    engine: str | None = None,
+    remote: str | None = None,
+) -> pa.Table:
+    """Run a script, and give the rows of its last statement. Each of `tables` is a path, or rows as `run` takes them.
+
+    Warnings go to the module `warnings`.
+    """
+    import pyarrow as pa
+
+    from chainwf.runtime.compiling import Compiled
+    from chainwf.runtime.scripts import prepared
+
+    if dialect not in ("duckdb", "hive"):
+        raise invalid("the dialect is duckdb or hive")
+    script = Compiled(query, dialect, tables or {}, params or {}, local.catalogue(), Path.cwd())
+    options = Request(Workflow(""), memory=_bytes(memory), engine=engine, remote=remote, host=local.host())
+    with prepared(script, options, local.catalogue()) as steps:
+        results = [_carried_out(request) for request in steps.requests]
+    for problem in (problem for result in results for problem in result.warnings):
+        warnings.warn(str(problem), stacklevel=2)
+    return next((rows for result in results for rows in result.values()), pa.table({}))
+
+
+def _bytes(memory: str | None) -> int | None:
+    try:
+        return None if memory is None else byte_count(memory)
+    except ValueError as error:
+        raise invalid(f"memory: {error}") from None
+
+
+def _carried_out(request: Request) -> Result:
     events: list[Event] = []
     with Run(
         request, lambda event: events.append(event) if isinstance(event, Warned | StageEnded) else None

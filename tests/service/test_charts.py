@@ -118,3 +118,10 @@ def test_a_dashboard_shows_the_latest_success_through_filters(user):
 def test_check_finds_what_cannot_be_drawn(project, chart, cause):
     project.put("flow.yaml", flow(**chart))
     assert cause in project.cli("check", "flow.yaml").stderr
+
+
+def test_a_network_lists_its_vertices_and_weighs_its_edges(draw):
+    picture = draw("SELECT city AS source, kind AS target, n FROM sales", kind="network", value="n")
+    names = picture["x"]["categories"]
+    edges = [(names[a], names[b], n) for a, b, n in (map(int, point) for point in picture["series"][0]["points"])]
+    assert edges == [("Rome", "a", 5), ("Oslo", "b", 2), ("Oslo", "a", 1)]

@@ -14,13 +14,15 @@ from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.drawing import Drawing
 from chainwf.plan.protocols import Calculator, Statement
-from chainwf.plan.schema import NUMBER, Column
+from chainwf.plan.schema import NUMBER, TEXT, Column
 
 MOST_POINTS = 5_000
 MOST_BARS = 50
 MOST_SERIES = 11
 MOST_CELLS_ACROSS = 60
 MOST_ROWS = 200
+MOST_VERTICES = 150
+MOST_EDGES = 1_000
 
 _FUNCTIONS = {"mean": "avg($x)", "count": "count($x)", "distinct": "count(DISTINCT $x)"}
 _GROUPED = "SELECT $a AS a, $b AS b, $value AS v FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL GROUP BY 1, 2"
@@ -33,6 +35,10 @@ _PEAKS = """SELECT a, b, v FROM (
 _SAMPLE = """SELECT a, s, b, count(*) OVER ()
     FROM (SELECT $a AS a, $b AS b, $s AS s, row_number() OVER () AS n FROM $rows)
     WHERE a IS NOT NULL AND b IS NOT NULL AND s IS NOT NULL ORDER BY hash(n) LIMIT $most"""
+
+_VERTICES = "SELECT unnest([$a, $b]) AS vertex FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL"
+_EDGES = """SELECT $a, $b, $value, $s, count(*) OVER () FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL
+    GROUP BY 1, 2, 4 ORDER BY 3 DESC NULLS LAST, 1, 2, 4 LIMIT $most"""
 
 
 def picture_of(drawing: Drawing, rows: Statement | None, calculator: Calculator) -> Picture:
@@ -157,6 +163,27 @@ def _heatmap(drawing: Drawing, rows: Rows, picture: Picture) -> None:
     picture["series"] = [Series(name=picture["measure"], points=list(map(list, points)))]
 
 
+def _network(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    """Both axes list the vertices, and a point is an edge."""
+    ends = [trees.cast(trees.column(rows.column(name).name), TEXT) for name in (drawing.x, drawing.y[0])]
+    count, value = trees.expression("count(*)"), _measure(drawing, rows, drawing.value)
+    both = rows.query(_VERTICES, a=ends[0], b=ends[1])
+    vertices = axes.categories(
+        replace(rows, statement=both, ordered=False), Column("vertex", TEXT), count, MOST_VERTICES
+    )
+    a, b = (vertices.place.transform(lambda n, end=end: end.copy() if isinstance(n, exp.Column) else n) for end in ends)
+    colours, value = _series(drawing, rows, count), axes.finite(trees.cast(value, NUMBER))
+    found = rows.ask(_EDGES, a=a, b=b, s=colours.place, value=value, most=trees.literal(MOST_EDGES))
+    if found and found[0][4] > MOST_EDGES:
+        rows.notes.append(f"only the {MOST_EDGES:,} heaviest of the {found[0][4]:,} edges among them are shown")
+    picture["x"], picture["y"] = (vertices.axis | {"title": name or ""} for name in (drawing.x, drawing.y[0]))
+    picture["measure"] = _wording(drawing, rows, *ends) if drawing.value else "number of rows"
+    picture["series"] = [
+        Series(name=label, points=[list(row[:3]) for row in found if row[3] == number])
+        for number, label in enumerate(colours.axis["categories"] or ["edges"])
+    ]
+
+
 def _table(drawing: Drawing, rows: Rows, picture: Picture) -> None:
     ((total,),) = rows.ask("SELECT count(*) FROM $rows")
     picture["table"] = start_of(rows.calculator, rows.statement, MOST_ROWS, total)
@@ -201,6 +228,7 @@ _REDUCERS: dict[str, Callable[[Drawing, Rows, Picture], None]] = {
     **dict.fromkeys(("line", "bar", "pie"), _measured),
     "scatter": _scatter,
     "heatmap": _heatmap,
+    "network": _network,
     "tree": draw_tree,
     "table": _table,
     "number": _number,

@@ -17,6 +17,7 @@ from chainwf.cli import (
     schema,
     serving,
     spark_size,
+    sql,
     templates,
 )
 from chainwf.cli.printing import report
@@ -29,6 +30,7 @@ for command in (
     check.check,
     explain.explain,
     inspect.inspect,
+    sql.sql,
     templates.new,
     templates.templates,
     templates.demo,

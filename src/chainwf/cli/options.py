@@ -15,6 +15,11 @@ NoChain = Annotated[bool, typer.Option("--no-chain", help="Store every node's re
 EngineName = Annotated[
     Literal["duckdb", "spark"] | None, typer.Option("--engine", help="By default, the workflow's, or duckdb.")
 ]
+Remote = Annotated[str | None, typer.Option("--remote", metavar="sc://HOST:PORT", help="A Spark Connect server.")]
+Memory = Annotated[str | None, typer.Option("--memory", metavar="SIZE", help="Spill to disk above this, such as 2GB.")]
+Format = Annotated[
+    Literal["table", "csv", "json"], typer.Option("--format", help="How rows are printed; csv and json print all.")
+]
 WorkspaceName = Annotated[
     str, typer.Option("--workspace", metavar="NAME", help="The workspace whose history and connections it uses.")
 ]
@@ -34,6 +39,10 @@ def size_of(text: str, flag: str, least: int = 0) -> int:
     if size < least:
         raise invalid(f"{flag} is at least {least // 10**6}MB")
     return size
+
+
+def memory_of(text: str | None) -> int | None:
+    return None if text is None else size_of(text, "--memory")
 
 
 def duration_of(text: str, flag: str) -> float:

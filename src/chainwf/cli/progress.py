@@ -44,6 +44,14 @@ class Display:
         if self._bars:
             self._bars.stop()
 
+    def tell_notes(self) -> None:
+        for stage in self._ended:
+            if stage.note and stage.note != "in memory":
+                say(f"{stage.nodes[-1]}: {stage.note}")
+            for node, tally in stage.tallies.items():
+                if tally.rejected:
+                    say(f"{node}: {counted(tally.rejected, 'row')} rejected")
+
     def summarise(self, failed: bool) -> None:
         ended = self._ended
         if len(ended) > _MOST_STAGES:

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from chainwf.cli.options import EngineName, File, NoChain, Params, WorkspaceName, params_of, size_of
+from chainwf.cli.options import (
+    EngineName,
+    File,
+    Format,
+    Memory,
+    NoChain,
+    Params,
+    Remote,
+    WorkspaceName,
+    memory_of,
+    params_of,
+)
 from chainwf.cli.printing import say
 from chainwf.errors import NodeError, Problem, RunError, invalid
 
@@ -20,14 +31,12 @@ def run(
     file: File,
     param: Params = None,
     show: Annotated[list[str] | None, typer.Option(metavar="NODE", help="Also print a node, or node.port.")] = None,
-    format: Annotated[
-        Literal["table", "csv", "json"], typer.Option(help="How --show prints; csv and json print every row.")
-    ] = "table",
+    format: Format = "table",
     engine: EngineName = None,
-    remote: Annotated[str | None, typer.Option(metavar="sc://HOST:PORT", help="A Spark Connect server.")] = None,
+    remote: Remote = None,
     no_chain: NoChain = False,
     reuse: Annotated[bool, typer.Option("--reuse", help="Skip the stages in which nothing has changed.")] = False,
-    memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Spill to disk above this, such as 2GB.")] = None,
+    memory: Memory = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most stages that run at once.")] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write the charts as one file.")
@@ -41,7 +50,7 @@ def run(
 
     if format != "table" and len(show or ()) != 1:
         raise invalid(f"--format {format} prints one result", "name it with --show NODE")
-    limit, host = None if memory is None else size_of(memory, "--memory"), local.host(workspace)
+    limit, host = memory_of(memory), local.host(workspace)
     request = Request(
         load(file),
         params_of(param),
@@ -61,9 +70,13 @@ def run(
 
 
 def carry_out(
-    request: "Request", format: Literal["table", "csv", "json"], *listeners: "Listener", report: Path | None = None
+    request: "Request",
+    format: Literal["table", "csv", "json"],
+    *listeners: "Listener",
+    report: Path | None = None,
+    brief: bool = False,
 ) -> None:
-    """Run with a display of progress, then print the results."""
+    """Run with a display of progress, then print the results. A `brief` summary has only the stages' notes."""
     from chainwf.cli import showing
     from chainwf.cli.progress import Display
     from chainwf.runtime.batch import Run
@@ -82,7 +95,7 @@ def carry_out(
             with redirect_stdout(sys.stderr), closing(display):  # A user's Python may print.
                 running.execute()
         except RunError:
-            display.summarise(failed=True)
+            display.tell_notes() if brief else display.summarise(failed=True)
             raise
         if report:
             from chainwf.cli.reporting import write_report
@@ -100,4 +113,4 @@ def carry_out(
             except NodeError as error:
                 raise RunError([Problem(message=f"cannot show '{ref}': {error.message}", hint=error.hint)]) from None
         sys.stdout.flush()
-        display.summarise(failed=False)
+        display.tell_notes() if brief else display.summarise(failed=False)

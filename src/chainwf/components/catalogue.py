@@ -22,7 +22,8 @@ SECTIONS = {
         "combining": "join union",
         "lookup": "lookup",
         "expect": "expect",
-        "code": "sql python",
+        "scripting": "sql",
+        "code": "python",
     },
     "Control": {"control": "switch and or call foreach"},
     "Learning": {
@@ -32,6 +33,10 @@ SECTIONS = {
         "discovering": "dbscan outliers association_rules",
         "domains": "domain_features",
     },
+    "Graphs": {
+        "graphs": """relabel degree graph_stats pagerank connected_components clustering_coefficient communities
+            shortest_paths closeness diameter"""
+    },
 }
 _MODULES = {
     name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names.split()
@@ -40,6 +45,13 @@ _MODULES = {
 
 def names() -> list[str]:
     return [*_MODULES, *sorted(_plug_ins().keys() - _MODULES.keys())]
+
+
+@cache
+def table_functions() -> frozenset[str]:
+    """The components that SQL can call."""
+    listed = (names for title in ("Learning", "Graphs") for names in SECTIONS[title].values())
+    return frozenset(["read", *" ".join(listed).split()])
 
 
 def find(name: str) -> type[Component]:

@@ -9,7 +9,7 @@ from chainwf.components.declaration import Component, Context
 from chainwf.components.fields import Input
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
-from chainwf.plan.drawing import Aggregate, Drawing, Kind
+from chainwf.plan.drawing import PAIRED, Aggregate, Drawing, Kind
 from chainwf.plan.steps import Query, Steps
 from chainwf.workflow.settings import ColumnName, Invalid, Many
 
@@ -19,6 +19,7 @@ _USES = {
     "pie": "x y",
     "scatter": "x y series",
     "heatmap": "x y",
+    "network": "x y series",
     "tree": "",
     "table": "",
     "number": "y",
@@ -35,10 +36,16 @@ class Chart(Component):
 
     input: Input = Field(description="The rows to draw; for `tree`, a `c45` model.")
     kind: Kind = Field(description="What to draw.")
-    x: ColumnName | None = Field(None, description="The column along the bottom; for a pie, its slices.")
-    y: Many[ColumnName] = Field((), description="The columns of numbers to measure; for a heatmap, its rows.")
+    x: ColumnName | None = Field(
+        None, description="The column along the bottom; for a pie, its slices; for a network, `source`."
+    )
+    y: Many[ColumnName] = Field(
+        (), description="The columns of numbers to measure; for a heatmap, its rows; for a network, `target`."
+    )
     series: ColumnName | None = Field(None, description="A colour for each value of this column.")
-    value: ColumnName | None = Field(None, description="What colours a heatmap. For other kinds, the same as `y`.")
+    value: ColumnName | None = Field(
+        None, description="What colours a heatmap, or weighs an edge. Elsewhere, the same as `y`."
+    )
     title: str = Field("", description="By default, the node's name.")
     aggregate: Aggregate = Field("sum", description="How rows in the same place are combined.")
     stacked: bool = Field(False, description="For `bar`: put the series on top of each other.")
@@ -46,7 +53,7 @@ class Chart(Component):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         drawing = self.drawing("")
-        if self.y and self.value and self.kind != "heatmap":
+        if self.y and self.value and self.kind not in PAIRED:
             raise Invalid("give 'y' or 'value', not both")
         for name in _NEEDS.get(self.kind, "").split():
             if not getattr(drawing, name):
@@ -54,7 +61,7 @@ class Chart(Component):
         for name in ("x", "y", "series", "stacked"):
             if getattr(drawing, name) and name not in _USES[self.kind].split():
                 raise Invalid(f"a {self.kind} chart has no use for '{name}'")
-        if len(drawing.y) > 1 and (drawing.series or self.kind in ("pie", "scatter", "heatmap")):
+        if len(drawing.y) > 1 and (drawing.series or self.kind in ("pie", "scatter", *PAIRED)):
             raise Invalid(f"{'with a series, ' * bool(drawing.series)}a {self.kind} chart takes one column as 'y'")
         return self
 
@@ -72,7 +79,9 @@ class Chart(Component):
             self.aggregate,
             self.stacked,
         )
-        if self.kind != "heatmap" and self.value:
+        if self.kind == "network":
+            drawing = replace(drawing, x=self.x or "source", y=self.y or ("target",))
+        if self.kind not in PAIRED and self.value:
             drawing = replace(drawing, y=(self.value,), value=None)
         return replace(drawing, x=self.series, series=None) if self.kind == "pie" and not self.x else drawing
 
@@ -87,6 +96,7 @@ class Chart(Component):
         named = [(name, setting) for setting in ("x", "series", "value") if (name := getattr(self, setting))]
         used = [*(rows.column(name, setting) for name, setting in named), *rows.columns(self.y, "y")]
         drawing, measure = self.drawing(""), "value" if self.value else "y"
+        used += [rows.column(drawing.x or "", "x"), rows.column(drawing.y[0], "y")] if self.kind == "network" else []
         is_counted = self.aggregate in ("count", "distinct") and self.kind != "scatter"
         for column in () if is_counted or self.kind == "number" else map(rows.column, drawing.measured):
             if column.family not in ("numbers", "nothing"):

@@ -1,4 +1,4 @@
-"""Components that run a user's own SQL or Python."""
+"""Run a user's own Python."""
 
 import ast
 import hashlib
@@ -7,32 +7,20 @@ import re
 import sys
 import threading
 from pathlib import Path
-from typing import Literal, cast
+from typing import cast
 
 from pydantic import Field
-from sqlglot import exp
 
 from chainwf import confinement
-from chainwf.components.declaration import Component, Context, Transform
-from chainwf.components.fields import Select
+from chainwf.components.declaration import Context, Transform
 from chainwf.components.reading import sql_type
 from chainwf.errors import NodeError, excerpt, suggest
 from chainwf.plan.protocols import BatchFunction
 from chainwf.plan.schema import Column, Schema
-from chainwf.plan.steps import BatchMap, Query, Steps
+from chainwf.plan.steps import BatchMap, Steps
 from chainwf.workflow.settings import ColumnName
 
 _IMPORTING = threading.Lock()
-
-
-class Sql(Component):
-    """Run one SELECT. Its tables are nodes, written `node` or `node.port`."""
-
-    dialect: Literal["duckdb", "hive"] = Field("duckdb", description="The dialect that it is written in.")
-    query: Select = Field(description="The query.")
-
-    def steps(self, context: Context) -> Steps:
-        return {"": Query(cast(exp.Query, self.query.tree))}
 
 
 class Python(Transform):

@@ -13,7 +13,7 @@ from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.schema import Schema
-from chainwf.plan.steps import BatchMap, Expand, Outcome, Query, Steps
+from chainwf.plan.steps import BatchMap, Expand, Inline, Outcome, Procedure, Query, Steps
 from chainwf.plan.table import Signature, Table
 from chainwf.workflow.settings import Duration, Many, Settings
 
@@ -71,6 +71,9 @@ class Context(Protocol):
     def intermediate(self, label: str, step: exp.Query | BatchMap) -> Table:
         """A result that several of the node's steps share."""
 
+    def shared(self, label: str, step: Procedure) -> Table:
+        """An intermediate result that other nodes may have asked for already."""
+
     def keep(self, make: Callable[[], Kept]) -> Kept:
         """Make something once, however often the run is planned."""
 
@@ -92,7 +95,7 @@ class Component(Settings):
     )
     description: str = Field("", description="What the node is for.")
 
-    def steps(self, context: Context) -> Steps | Expand:
+    def steps(self, context: Context) -> Steps | Expand | Inline:
         """What each port gives. A port without a step is planned again when the probe has run."""
         raise NotImplementedError
 

@@ -19,7 +19,7 @@ from sqlglot import exp
 from chainwf import confinement
 from chainwf.components import quoting
 from chainwf.dialect import functions, parameters, trees
-from chainwf.dialect.syntax import parse_expression, parse_query
+from chainwf.dialect.syntax import offset_of, parse_expression, place_in
 from chainwf.errors import NodeError, excerpt, suggest
 from chainwf.workflow.settings import Invalid
 from chainwf.workflow.tree import Scalar
@@ -56,15 +56,15 @@ class Findings:
         return given.source if isinstance(given, parameters.Substituted) else given
 
 
-def _scalar(given: object, what: str) -> Scalar:
+def scalar_of(given: object, what: str) -> Scalar:
     if not isinstance(given, str):
         raise Invalid(f"must be {what}, not {'a list' if isinstance(given, list) else 'a mapping'}")
     return given if isinstance(given, Scalar) else Scalar(given)
 
 
 def _link(given: object, info: ValidationInfo, carries_data: bool = True) -> str:
-    name = _scalar(given, "a node's name")
-    _findings(info).links.append(Link(str(name), name.line, carries_data))
+    name = scalar_of(given, "a node's name")
+    findings_of(info).links.append(Link(str(name), name.line, carries_data))
     return str(name)
 
 
@@ -73,9 +73,9 @@ def _wait(given: object, info: ValidationInfo) -> str:
 
 
 def _path(given: object, info: ValidationInfo) -> Path:
-    findings = _findings(info)
+    findings = findings_of(info)
     try:
-        text = parameters.fill_path(findings.as_written(_scalar(given, "a path")), findings.arguments)
+        text = parameters.fill_path(findings.as_written(scalar_of(given, "a path")), findings.arguments)
     except parameters.NotYetKnown:
         findings.incomplete = True
         return findings.folder
@@ -97,7 +97,7 @@ def _port(name: str) -> str:
     return name
 
 
-def _findings(info: ValidationInfo) -> Findings:
+def findings_of(info: ValidationInfo) -> Findings:
     assert isinstance(info.context, Findings)
     return info.context
 
@@ -108,8 +108,27 @@ Input = Annotated[str, PlainValidator(_link), WithJsonSchema({"type": "string", 
 Wait = Annotated[str, PlainValidator(_wait), WithJsonSchema({"type": "string", "format": "node"})]
 FilePath = Annotated[Path, PlainValidator(_path), WithJsonSchema({"type": "string", "format": "path"})]
 Port = Annotated[str, AfterValidator(_port)]
-Cell = Annotated[Scalar, PlainValidator(lambda given: _scalar(given, "one value")), WithJsonSchema(_ANY_SCALAR)]
+Cell = Annotated[Scalar, PlainValidator(lambda given: scalar_of(given, "one value")), WithJsonSchema(_ANY_SCALAR)]
 """A value whose type depends on the column that it meets."""
+
+
+class Parsed(Scalar):
+    """A query that is part of a `script`, perhaps with its tree. If the file has the script's own lines, they
+    start at `first_line`."""
+
+    tree: exp.Query | None = None
+    script: str = ""
+    first_line: int | None = None
+
+    def line_of(self, line: int) -> int | None:
+        """The file's line for one of the script's, which count from 0."""
+        return self.first_line + line if self.first_line else self.line
+
+    def placed(self, error: NodeError, part: exp.Expr) -> NodeError:
+        if (offset := offset_of(part)) is not None:
+            error.message += f" ({place_in(self.script, offset)})"
+            error.line = self.line_of(self.script.count("\n", 0, offset))
+        return error
 
 
 class Expression:
@@ -149,8 +168,8 @@ class Expression:
     @classmethod
     def _validate(cls, given: object, info: ValidationInfo) -> Self:
         """A fault is recorded, not raised, so that the rest of the node can still be checked."""
-        findings = _findings(info)
-        source = findings.as_written(_scalar(given, "SQL text"))
+        findings = findings_of(info)
+        source = findings.as_written(scalar_of(given, "SQL text"))
         try:
             tree = cls._parse(source)
             findings.warnings += quoting.quoted_parameters(tree, source, findings.arguments)
@@ -170,29 +189,10 @@ class Expression:
         return {**_ANY_SCALAR, "format": cls.FORMAT}
 
 
-class Select(Expression):
-    """A setting that holds a whole query."""
-
-    FORMAT = "query"
-
-    @classmethod
-    def _parse(cls, source: Scalar) -> exp.Expr:
-        return parse_query(source)
-
-    @classmethod
-    def _validate(cls, given: object, info: ValidationInfo) -> Self:
-        if info.data.get("dialect") == "hive" and isinstance(given, Scalar):
-            from chainwf.dialect.hive import to_duckdb
-
-            line, given = given.line, Scalar(to_duckdb(given))
-            given.line = line
-        query = super()._validate(given, info)
-        _findings(info).incomplete |= isinstance(query._tree, exp.Null)
-        return query
-
-
 def tables_of(tree: exp.Expr) -> list[str]:
     """The nodes that a user's SQL reads. It may read nothing else."""
+    from chainwf.components import catalogue
+
     for pivot in tree.find_all(exp.Pivot):
         is_open = pivot.this and not pivot.args.get("unpivot") and not all(on.find(exp.In) for on in pivot.expressions)
         if is_open:
@@ -203,6 +203,7 @@ def tables_of(tree: exp.Expr) -> list[str]:
     for table in tree.find_all(exp.Table):
         if isinstance(table.this, exp.Func) and functions.function_name(table.this) not in functions.GENERATORS:
             name = functions.function_name(table.this) or table.this.sql_name().lower()
-            hint = suggest(name, functions.GENERATORS) or "to read a file, add a 'read' node, and use its name"
-            raise Invalid(f"SQL reads only nodes, so it cannot use {name}(...) as a table", hint)
+            hint = "to read a file, use a 'read' node, or  read('path')" if name.startswith("read_") else None
+            hint = hint or suggest(name, [*functions.GENERATORS, *catalogue.table_functions()], "table functions")
+            raise Invalid(f"SQL cannot use {name}(...) as a table", hint)
     return list(dict.fromkeys(map(trees.dotted, trees.outside_tables(tree))))

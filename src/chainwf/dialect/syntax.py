@@ -6,10 +6,12 @@ from itertools import accumulate
 from typing import Any, ClassVar
 
 from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
 from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.generators.duckdb import DuckDBGenerator
 from sqlglot.parsers.duckdb import DuckDBParser
+from sqlglot.tokenizer_core import Token, TokenType
 
 from chainwf.errors import excerpt
 from chainwf.workflow.settings import Invalid
@@ -31,6 +33,9 @@ class _Verbatim(DuckDB):
 
     INDEX_OFFSET = 0  # Or sqlglot would count some indexes from 0 inside its trees.
 
+    class Tokenizer(DuckDB.Tokenizer):
+        COMMANDS: ClassVar[set[TokenType]] = set()
+
     class Parser(DuckDBParser):
         FUNCTIONS: ClassVar[dict[str, Any]] = {"COLUMNS": DuckDBParser.FUNCTIONS["COLUMNS"]}
         FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {name: DuckDBParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
@@ -49,7 +54,15 @@ class _Verbatim(DuckDB):
         return path
 
 
-_DIALECT = _Verbatim()
+DIALECT: Dialect = _Verbatim()
+
+
+class Misplaced(Invalid):
+    """A fault at a place in some SQL. `line` counts from 0."""
+
+    def __init__(self, message: str, text: str, offset: int, hint: str | None = None) -> None:
+        super().__init__(f"{message} ({place_in(text, offset)})", hint)
+        self.line = text.count("\n", 0, offset)
 
 
 def folded(name: str) -> str:
@@ -59,19 +72,19 @@ def folded(name: str) -> str:
 
 def parse(text: str) -> exp.Expr:
     """One statement or expression, trusted: for chainwf's own SQL."""
-    (tree,) = _DIALECT.parse(text)
+    (tree,) = DIALECT.parse(text)
     assert tree is not None
     return tree
 
 
 def to_sql(tree: exp.Expr) -> str:
-    return _DIALECT.generate(tree, comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False)
+    return DIALECT.generate(tree, comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False)
 
 
 def to_display(tree: exp.Expr) -> str:
     """SQL for people: indented, and without secrets."""
     shown = tree.transform(lambda node: exp.Literal.string("***") if node.meta_get(_SECRET) else node)
-    return _DIALECT.generate(
+    return DIALECT.generate(
         shown, copy=False, pretty=True, comments=False, normalize_functions=False, max_text_width=100
     )
 
@@ -91,16 +104,6 @@ def parse_expression(text: str) -> exp.Expr:
     return tree.subquery(copy=False) if isinstance(tree, exp.Select | exp.SetOperation) else tree
 
 
-def parse_query(text: str) -> exp.Query:
-    """A user's SELECT."""
-    tree = _parse_users(text)
-    if isinstance(tree, exp.Values | exp.Pivot | exp.Summarize):
-        tree = exp.Select(expressions=[exp.Star()], from_=exp.From(this=exp.Subquery(this=tree)))
-    if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
-        raise Invalid("must be one SELECT", "to store rows, add a 'write' node")
-    return tree
-
-
 def parse_type(text: str) -> exp.DataType:
     """A user's SQL type."""
     tree = _parse_users(f"CAST(NULL AS {text})")
@@ -109,25 +112,69 @@ def parse_type(text: str) -> exp.DataType:
     return tree.to
 
 
-def _parse_users(text: str, into: type[exp.Expr] | None = None) -> exp.Expr:
+def tokens_of(text: str, dialect: Dialect) -> list[Token]:
+    _require_within_limits(text)
+    try:
+        return dialect.tokenize(text)
+    except SqlglotError as error:
+        opened = re.match(r"""(?s)(?:[^'"]|'[^']*'|"[^"]*")*""", text)
+        raise _placed(_syntax_error(text, error), text, opened.end() if opened else 0) from None
+
+
+def tree_of(tokens: list[Token], text: str, dialect: Dialect) -> exp.Expr:
+    """One of the statements of a user's text."""
+    try:
+        (tree,) = dialect.parser().parse(tokens, text)
+    except RecursionError:
+        raise _too_deep() from None
+    except (SqlglotError, IndexError, ValueError, AttributeError) as error:
+        fault = error.errors[0] if isinstance(error, ParseError) and error.errors else {}
+        token = next((t for t in tokens if (t.line, t.col) == (fault.get("line"), fault.get("col"))), tokens[0])
+        raise _placed(_syntax_error(text.replace("`", "`" * (dialect is DIALECT)), error), text, token.start) from None
+    if tree is None or _depth(tree) > MAX_SQL_DEPTH:
+        raise _too_deep()
+    return tree
+
+
+def offset_of(tree: exp.Expr) -> int | None:
+    """Where in its text the first name or value of a tree stands."""
+    return min((start for node in tree.walk() if (start := node.meta_get("start")) is not None), default=None)
+
+
+def place_in(text: str, offset: int) -> str:
+    return f"line {text.count(chr(10), 0, offset) + 1}, column {offset - text.rfind(chr(10), 0, offset)}"
+
+
+def _placed(error: Invalid, text: str, offset: int) -> Misplaced:
+    return Misplaced(str(error), text, offset, error.hint)
+
+
+def _too_deep() -> Invalid:
+    return Invalid("the SQL is nested too deeply", "split it over several columns or nodes")
+
+
+def _require_within_limits(text: str) -> None:
     if len(text) > MAX_SQL_CHARACTERS:
         raise Invalid(f"the SQL is longer than the limit of {MAX_SQL_CHARACTERS:,} characters")
-    too_deep = Invalid("the SQL is nested too deeply", "split it over several columns or nodes")
     bare = re.sub(r"'[^']*'", "", text)
     if max(accumulate((mark in "([") - (mark in ")]") for mark in bare), default=0) > MAX_BRACKETS:
-        raise too_deep
+        raise _too_deep()
+
+
+def _parse_users(text: str, into: type[exp.Expr] | None = None) -> exp.Expr:
+    _require_within_limits(text)
     try:
         whole_query = into is None or re.match(r"(?i)\s*(select|with)\s", text)
-        parsed = _DIALECT.parse(text) if whole_query or into is None else _DIALECT.parse_into(into, text)
+        parsed = DIALECT.parse(text) if whole_query or into is None else DIALECT.parse_into(into, text)
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep() from None
     except (SqlglotError, IndexError, ValueError, AttributeError) as error:
         raise _syntax_error(text, error) from None
     trees = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
     if len(trees) != 1:
         raise Invalid("holds several statements, not one" if trees else "is empty")
     if _depth(trees[0]) > MAX_SQL_DEPTH:
-        raise too_deep
+        raise _too_deep()
     return trees[0]
 
 

@@ -17,6 +17,8 @@ _parsed = cache(parse)
 def expression(template: str, /, **parts: exp.Expr | Sequence[exp.Expr]) -> exp.Expr:
     """Our own SQL, with a copy of each part in place of its `$name`. A list fills a list."""
     tree = _parsed(template).copy()
+    if isinstance(tree, exp.Placeholder) and isinstance(whole := parts[tree.name], exp.Expr):
+        return whole.copy()
     for slot in list(tree.find_all(exp.Placeholder)):
         part, parent = parts[slot.name], slot.parent
         if not isinstance(part, exp.Expr):
@@ -142,7 +144,7 @@ def union_all(queries: Sequence[exp.Query]) -> exp.Query:
 def outside_tables(tree: exp.Expr) -> Iterator[exp.Table]:
     """The named tables that a tree reads but does not define in a WITH of its own."""
     for found in tree.find_all(exp.Table):
-        if isinstance(found.this, exp.Identifier) and (found.db or not _defined_above(found)):
+        if isinstance(found.this, exp.Identifier) and (found.db or not definition_of(found)):
             yield found
 
 
@@ -150,7 +152,7 @@ def dotted(found: exp.Table) -> str:
     return ".".join(part.name for part in found.parts)
 
 
-def _defined_above(found: exp.Table) -> bool:
+def definition_of(found: exp.Table) -> exp.CTE | None:
     child: exp.Expr = found
     while parent := child.parent:
         visible: list[exp.CTE] = []
@@ -158,7 +160,7 @@ def _defined_above(found: exp.Table) -> bool:
             visible = parent.expressions if parent.recursive else parent.expressions[: child.index]
         elif (ctes := parent.args.get("with_")) and ctes is not child:
             visible = ctes.expressions
-        if any(cte.alias.lower() == found.name.lower() for cte in visible):
-            return True
+        for cte in (cte for cte in visible if cte.alias.lower() == found.name.lower()):
+            return cte
         child = parent
-    return False
+    return None

@@ -26,14 +26,17 @@ _GROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 @dataclass(frozen=True)
 class Bench:
-    """Every task can reach `folder`, which goes when the procedure ends. `remarks` become warnings."""
+    """Every task can reach `folder`, which goes when the procedure ends. `remarks` become warnings, and `notes`
+    go with the stage's rows and time."""
 
     session: Session
     calculator: Calculator
     folder: Path
     timezone: str
     limit: int | None
+    distributed: bool = False
     remarks: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def path(self, suffix: str = ".parquet") -> Path:
         return self.folder / f"{os.urandom(8).hex()}{suffix}"
@@ -51,7 +54,7 @@ class Bench:
         """Store rows that are in memory, without the engine."""
         import pyarrow.parquet as pq
 
-        pq.write_table(table, path := self.path())
+        pq.write_table(table, path := self.path(), use_dictionary=False, compression="lz4")
         schema = self.calculator.describe(Statement(exp.select("*").from_("t"), {"t": table.slice(0, 0)}))
         return Stored(path, schema, len(table))
 
@@ -71,12 +74,16 @@ class Bench:
     @property
     def memory(self) -> int:
         """The bytes that it may take on this machine."""
-        return self.limit or int(machine_memory() * _USABLE_SHARE)
+        return usable_memory(self.limit)
 
     def require_memory(self, needed: float, what: str, hint: str) -> None:
         if needed > self.memory:
             message = f"{what} must fit on one machine, and would take about {needed / 1e9:.2g} GB"
             raise NodeError(f"{message} of the {self.memory / 1e9:.2g} GB that it may use", hint)
+
+
+def usable_memory(limit: int | None) -> int:
+    return limit or int(machine_memory() * _USABLE_SHARE)
 
 
 def machine_memory() -> int:

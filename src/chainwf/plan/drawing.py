@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "tree", "table", "number"]
+Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "network", "tree", "table", "number"]
+PAIRED = ("heatmap", "network")
+"""The kinds that measure `value` for each pair of `x` and `y`."""
 Aggregate = Literal["sum", "mean", "median", "min", "max", "count", "distinct"]
 
 
@@ -23,4 +25,4 @@ class Drawing:
 
     @property
     def measured(self) -> Sequence[str]:
-        return self.y if self.kind != "heatmap" else [self.value] if self.value else []
+        return self.y if self.kind not in PAIRED else [self.value] if self.value else []

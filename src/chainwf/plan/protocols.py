@@ -234,6 +234,10 @@ class Source(Protocol):
         """Rows that are cheap to get the first few thousand of, for estimates."""
         return self.scan(None)
 
+    def size(self) -> tuple[float, bool] | None:
+        """About how many rows there are, and whether that is exact, if the engine cannot tell at a glance."""
+        return None
+
     def settle(self) -> bool:
         """Read everything, if a sample may have missed a column or a type. True if the schema changed."""
         return False

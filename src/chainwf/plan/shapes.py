@@ -96,3 +96,19 @@ def _is_operand(select: exp.Select) -> bool:
     while isinstance(parent, exp.Subquery):
         parent = parent.parent
     return parent is not None and not isinstance(parent, exp.From | exp.SetOperation | exp.CTE)
+
+
+def only_table(query: exp.Expr) -> exp.Table | None:
+    """The table, if the query is just `SELECT * FROM` it."""
+    if not isinstance(query, exp.Select) or {key for key, value in query.args.items() if value} != {
+        "expressions",
+        "from_",
+    }:
+        return None
+    table = query.args["from_"].this
+    is_plain = isinstance(table, exp.Table) and {key for key, value in table.args.items() if value} <= {
+        "this",
+        "db",
+        "alias",
+    }
+    return table if is_plain and not table.alias_column_names and query.expressions == [exp.Star()] else None

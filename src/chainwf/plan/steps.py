@@ -11,6 +11,7 @@ from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import BatchFunction, Rows, Sink, Source, Stored
 from chainwf.plan.schema import Schema
 from chainwf.plan.table import Signature, Table
+from chainwf.workflow.tree import Map
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Procedure:
     judge: Callable[[Rows], Outcome] | None = None
     model: Signature | None = None
     keeps_order: bool = False
+    choose: Callable[[float, int, bool], object] | None = None
+    """The form that it would take, given its rows, its memory and whether the engine is distributed."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,14 @@ class Finding:
 Step = Scan | Query | Pass | Deliver | Probe | BatchMap | Procedure | Finding
 Steps = Mapping[str, Step]
 """By port. The public ports wait for the node's internal ('#name') probes and deliveries."""
+
+
+@dataclass(frozen=True)
+class Inline:
+    """Nodes that take a node's place. They may read its inputs, by the names that it has for them."""
+
+    nodes: Map
+    output: str
 
 
 @dataclass(frozen=True)

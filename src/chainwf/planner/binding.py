@@ -7,8 +7,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from chainwf.components import quoting
-from chainwf.components.fields import ORIGIN
+from chainwf.components.fields import ORIGIN, Parsed
 from chainwf.dialect import functions, trees
+from chainwf.dialect.syntax import offset_of
 from chainwf.errors import NodeError
 from chainwf.plan.protocols import Calculator, NoSuchColumn, Statement
 from chainwf.plan.schema import INTEGER, TEXT, TEXT_HINT, Column, Schema, folded
@@ -17,6 +18,7 @@ from chainwf.planner.mixing import mixtures
 from chainwf.workflow.tree import Scalar
 
 _MOST_ERRORS = 30
+_MOST_SUSPECTS = 200
 _ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.Ordered)
 
 
@@ -61,6 +63,8 @@ class Binder:
         if source := uses and origin_of(uses[0]):
             fault.line = source.line
             fault.hint = _better_hint(fault, source, uses[0])
+            if isinstance(source, Parsed):
+                source.placed(fault, min(uses, key=lambda use: offset_of(use) or 0))
         self.errors.append(fault)
         for use in uses:
             use.replace(
@@ -90,8 +94,24 @@ class Binder:
                 return True
             for part, blank in copies:
                 blank.replace(part)
-        self.errors.append(self._reworded(error, parts[0] if parts else tree))
+        self.errors.append(fault := self._reworded(error, parts[0] if parts else tree))
+        if isinstance(script := origin_of(tree), Parsed) and (culprit := self._culprit(tree, error)):
+            script.placed(fault, culprit)
         return False
+
+    def _culprit(self, tree: exp.Query, error: NodeError) -> exp.Expr | None:
+        """The innermost call or operation of a whole query without which the error is another one."""
+        culprit = None
+        suspects = [node for node in tree.dfs() if isinstance(node, exp.Func | exp.Binary | exp.Predicate | exp.Column)]
+        for part in suspects[:_MOST_SUSPECTS]:
+            if culprit and (isinstance(part, exp.Column) or all(node is not part for node in culprit.walk())):
+                continue
+            blank = part.replace(exp.Null())
+            again = self._attempt(tree)
+            blank.replace(part)
+            if not isinstance(again, NodeError) or again.message != error.message:
+                culprit = part
+        return culprit
 
     def _reworded(self, error: NodeError, part: exp.Expr) -> NodeError:
         source = part.meta_get(ORIGIN)
@@ -110,7 +130,8 @@ class Binder:
                 self.warnings.append(NodeError(message, hint, line=source.line))
         for part, error in mixtures(tree, self._input_column) if parts else ():
             if source := origin_of(part) or (part.parent and next(map(origin_of, _users_parts(part.parent)), None)):
-                self.errors.append(NodeError(error.message, error.hint, line=getattr(source, "line", None)))
+                fault = NodeError(error.message, error.hint, line=getattr(source, "line", None))
+                self.errors.append(source.placed(fault, part) if isinstance(source, Parsed) else fault)
         doubtful = {folded(c.name): c for table in self._tables.values() for c in table.schema if c.ambiguous}
         for use in tree.find_all(exp.Column) if doubtful else ():
             source = origin_of(use)

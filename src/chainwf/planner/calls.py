@@ -13,11 +13,11 @@ from chainwf.connectors.fixed import FixedRows
 from chainwf.errors import NodeError, WorkflowError, listing, suggest
 from chainwf.plan.protocols import Rows
 from chainwf.plan.schema import NO_COLUMNS, Schema, folded
-from chainwf.plan.steps import Expand, Pass, Query, Scan, Step
+from chainwf.plan.steps import Deliver, Expand, Inline, Pass, Query, Scan, Step
 from chainwf.planner import arguments, planning
 from chainwf.planner.context import NodeContext, Unavailable
 from chainwf.planner.ops import Facts
-from chainwf.workflow.document import Contents, contents
+from chainwf.workflow.document import Contents, contents, of_nodes
 from chainwf.workflow.graph import Ref
 
 if TYPE_CHECKING:
@@ -43,6 +43,25 @@ def expand(planner: Planner, call: Expand, context: NodeContext) -> None:
     if output:
         context.refs["output"] = output
     context.add({"": Pass(context.result("output") if output else None)}, [""])
+
+
+def inline(planner: Planner, script: Inline, context: NodeContext) -> None:
+    outer, prefix = context.site.contents, f"{context.site.name}/"
+    document = replace(of_nodes(script.nodes, outer.folder, outer.file, context.timezone), problems=outer.problems)
+    scope = planning.Scope(
+        document, {}, outer.folder, prefix, context.site, context.base.waits, outside=dict(context.refs)
+    )
+    planner.add_scope(scope)
+    named = Ref.parse(script.output)
+    output = context.refs["output"] = context.refs.get(script.output) or Ref(prefix + named.node, named.port)
+    if output not in planner.ops:
+        ports = [op.ref.port for op in planner.by_node[output.node] if op.ref.port and not op.ref.internal]
+        raise NodeError(
+            f"'{named.node}' has no port '{named.port}'", suggest(named.port, ports, "ports"), setting="query"
+        )
+    ends = tuple(ref for ref, op in planner.ops.items() if ref.node.startswith(prefix) and isinstance(op.step, Deliver))
+    context.base = replace(context.base, tolerates=ends, inputs=(output,))
+    context.add({"": Pass(context.result("output"))}, [""])
 
 
 def _foreach(planner: Planner, call: Expand, context: NodeContext, document: Contents) -> None:

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from chainwf.plan import shapes
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.steps import BatchMap, Deliver, Probe, Procedure, Scan
 from chainwf.planner import cost
+from chainwf.planner.estimates import Estimator
 from chainwf.planner.needs import Wanted, needed_columns
 from chainwf.planner.ops import Op, Plan
 from chainwf.workflow.graph import Ref
@@ -44,6 +45,8 @@ class Chained:
     plan: Plan
     stages: Mapping[Ref, Stage]
     whole: Collection[Ref]
+    recomputed: Mapping[Ref, str]
+    """Why each reader of these computes them for itself."""
 
     @cached_property
     def needs(self) -> Mapping[Ref, Wanted]:
@@ -52,18 +55,16 @@ class Chained:
 
 @dataclass
 class Chainer:
-    """Keeps what it has estimated, for when the run is planned again."""
-
     calculator: Calculator
     longest_chain: int
     enabled: bool = True
     durable: bool = False
     """Nodes may be added later, so what cannot be computed again is stored with all its columns."""
-    estimates: dict[Ref, float] = field(default_factory=dict)
 
     def chain(self, plan: Plan, shown: Collection[Ref] = (), stored: Collection[Ref] = ()) -> Chained:
         """`shown` results are wanted whole; `stored` ones exist already."""
-        cuts = self._cuts(plan, shown, stored)
+        recomputed: dict[Ref, str] = {}
+        cuts = self._cuts(plan, shown, stored, recomputed)
         stages = {ref: _stage(plan, ref, cuts) for ref in plan.ops if ref in cuts}
         whole = [
             ref
@@ -74,18 +75,22 @@ class Chainer:
             or not (self.enabled or _is_scan(stage.root))
             or (self.durable and not all(shapes.is_repeatable(op.tree) for op in stage.ops if op.tree))
         ]
-        return Chained(plan, _prioritised(plan, stages), whole)
+        return Chained(plan, _prioritised(plan, stages), whole, recomputed)
 
-    def _cuts(self, plan: Plan, shown: Collection[Ref], stored: Collection[Ref]) -> dict[Ref, tuple[bool, str]]:
+    def _cuts(
+        self, plan: Plan, shown: Collection[Ref], stored: Collection[Ref], recomputed: dict[Ref, str]
+    ) -> dict[Ref, tuple[bool, str]]:
         """For each operation that ends a stage, whether it is stored, and why."""
         awaited = {ref for op in plan.ops.values() for ref in (*op.waits, *op.tolerates)}
         optional = {ref for op in plan.ops.values() for ref in set(op.inputs).intersection(op.tolerates)}
-        feeding = {ref.node for op in plan.ops.values() for ref in op.inputs if ref.node != op.ref.node}
+        feeding = {
+            ref.node for op in plan.ops.values() for ref in op.inputs if ref.node != op.ref.node and not ref.internal
+        }
         feeding |= {r.node for op in plan.ops.values() for r in op.waits if plan.ops[r].model and r.node != op.ref.node}
         uses: Counter[Ref] = Counter()
         depth: dict[Ref, int] = defaultdict(int)
         demanded: dict[Ref, str] = {}
-        cuts = {}
+        cuts, estimator = {}, Estimator(plan, self.calculator)
         for ref, op in reversed(plan.ops.items()):
             kept = ref in shown or ref in stored or (_persists(op) and op.gives_rows)
             if op.step is None or (op.tree is None and not _is_scan(op)):
@@ -107,8 +112,12 @@ class Chainer:
                 reason = "chaining is off"
             elif not _is_scan(op) and (ref in demanded or depth[ref] >= self.longest_chain):
                 reason = demanded.get(ref, "the chain is as long as the engine takes")
+            elif uses[ref] < 2:
+                reason = None
+            elif (verdict := cost.verdict_on(plan, op, uses[ref], estimator)).stores:
+                reason = verdict.reason
             else:
-                reason = cost.reason_to_store(plan, op, uses[ref], self.calculator, self.estimates)
+                reason, recomputed[ref] = None, verdict.reason
             if reason:
                 stores = not isinstance(op.step, Deliver) and bool(uses[ref] or kept or op.is_action)
                 cuts[ref] = stores, reason

@@ -124,6 +124,14 @@ class NodeContext:
         self.made[ref] = self._op_for(ref, step if isinstance(step, BatchMap) else Query(step))
         return self.table(f"{self.site.local}.#{label}")
 
+    def shared(self, label: str, step: Procedure) -> Table:
+        name, own = f"{self.site.local}.#{label}", self._op_for(Ref(self.site.name, f"#{label}"), step)
+        twins = (op for ref, op in self._ops.items() if ref.port == own.ref.port and _work(op) == _work(own))
+        op = next(twins, own)
+        self.refs[name] = op.ref
+        self.made |= {own.ref: own} if op is own else {}
+        return self.table(name)
+
     def keep(self, make: Callable[[], Kept]) -> Kept:
         key = ("node", self.site.name, self.base.provisional)
         if key not in self._facts.kept:
@@ -246,3 +254,7 @@ class NodeContext:
         tree, full = binding.narrowed(tree, full)
         visible = Schema.of(replace(old, name=new.name, type=new.type) for old, new in zip(schema, full, strict=False))
         return replace(op, tree=tree, schema=visible, order=order, stored_schema=full if order else None)
+
+
+def _work(op: Op) -> object:
+    return op.tree, isinstance(op.step, Procedure) and op.step.fingerprint, op.waits, op.site.timezone

@@ -1,7 +1,7 @@
 """Read a workflow's nodes: their settings, what they refer to, and their order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,8 +37,8 @@ class Node:
     ports: list[str] = field(default_factory=lambda: [""])
 
 
-def read_nodes(document: Contents, arguments: parameters.Arguments) -> list[Node]:
-    """Each node after those that it depends on."""
+def read_nodes(document: Contents, arguments: parameters.Arguments, outside: Collection[str] = ()) -> list[Node]:
+    """Each node after those that it depends on. They may also read the results named in `outside`."""
     given = document.tree.get("nodes")
     nodes = {name: _read(name, settings, Findings(document.folder, arguments)) for name, settings in given.items()}
     spellings: dict[str, str] = {}
@@ -48,7 +48,7 @@ def read_nodes(document: Contents, arguments: parameters.Arguments) -> list[Node
     for node in nodes.values():
         for link in node.links:
             try:
-                ref = _resolved(link, nodes, spellings)
+                ref = Ref.parse(link.name) if link.name in outside else _resolved(link, nodes, spellings)
             except NodeError as error:
                 node.errors.append(error)
                 continue

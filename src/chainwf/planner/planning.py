@@ -13,7 +13,7 @@ from chainwf.connectors.fixed import FixedRows
 from chainwf.errors import NodeError, Problem, suggest
 from chainwf.plan.protocols import Calculator, Foreseen, Source
 from chainwf.plan.schema import REJECTS
-from chainwf.plan.steps import Expand, Pass, Scan, Steps
+from chainwf.plan.steps import Expand, Inline, Pass, Scan, Steps
 from chainwf.planner import arguments, calls
 from chainwf.planner.context import NodeContext, Unavailable
 from chainwf.planner.nodes import Node, read_nodes
@@ -37,6 +37,8 @@ class Scope:
     caller: Site | None = None
     waits: tuple[Ref, ...] = ()
     replaced: Mapping[str, Ref | Source] = field(default_factory=dict)
+    outside: Mapping[str, Ref] = field(default_factory=dict)
+    """The caller's inputs, for nodes that stand in its place."""
 
 
 def make_plan(
@@ -86,7 +88,7 @@ class Planner:
                 document, scope.given, base=scope.base, now=now, calculator=self.calculator
             )
             self.facts.kept["time", scope.prefix] = values[arguments.SCHEDULED_TIME].value
-            self.facts.kept[key] = read_nodes(document, values), problems, misuses
+            self.facts.kept[key] = read_nodes(document, values, scope.outside), problems, misuses
         nodes, problems, misuses = self.facts.kept[key]
         self.problems += problems
         faults = [p for p in (*document.problems, *problems) if p.severity == "error"]
@@ -140,7 +142,9 @@ class Planner:
         assert scope.document.header
         zone = scope.document.header.timezone
         site = Site(scope.prefix + node.name, node.name, node.type, node.component, scope.document, zone, scope.caller)
-        refs = {text: Ref(scope.prefix + ref.node, ref.port) for text, ref in node.refs.items()}
+        refs = {
+            text: scope.outside.get(text) or Ref(scope.prefix + ref.node, ref.port) for text, ref in node.refs.items()
+        }
         inputs = [ref for ref in refs.values() if ref in self.ops]
         if replacement := scope.replaced.get(node.name):
             refs, inputs = {}, [replacement] if isinstance(replacement, Ref) else []
@@ -158,10 +162,12 @@ class Planner:
         steps = self._steps(component, context)
         if isinstance(steps, Expand):
             calls.expand(self, steps, context)
+        elif isinstance(steps, Inline):
+            calls.inline(self, steps, context)
         elif steps is not None:
             context.add(steps, ports)
 
-    def _steps(self, component: Component, context: NodeContext) -> Steps | Expand | None:
+    def _steps(self, component: Component, context: NodeContext) -> Steps | Expand | Inline | None:
         for _ in range(_MOST_ATTEMPTS):
             try:
                 return component.steps(context)

@@ -100,6 +100,9 @@ class Run(ExitStack):
     def has_rows(self, ref: Ref) -> bool:
         return ref in self._done
 
+    def row_count(self, ref: Ref) -> int:
+        return self._done[ref].rows
+
     def was_skipped(self, ref: Ref) -> bool:
         return self._flow.states.get(ref) == "skipped"
 
@@ -229,7 +232,7 @@ class Run(ExitStack):
         tallies: dict[str, Tally] = {name: t for name, t in done.tallies.items() if name not in self._tallied}
         self._tallied.update(tallies)
         rows = None if root.judge else done.rows
-        note = done.outcome.note if done.outcome else None
+        note = done.outcome.note if done.outcome else done.note or None
         ended = StageEnded(str(root.ref), tuple(stage.nodes), "succeeded", rows, note=note, tallies=tallies)
         stored = bool(done.stored) and not root.ref.internal
         self._end(stage, "succeeded", replace(ended, state="reused" if reused else "succeeded", stored=stored))

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
+from chainwf.plan import shapes
 from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import (
     Calculator,
@@ -53,6 +54,7 @@ class Done:
     outcome: Outcome | None = None
     tallies: Mapping[str, Tally] = field(default_factory=dict)
     remarks: Sequence[str] = ()
+    note: str = ""
 
 
 class Failure(Exception):
@@ -94,7 +96,8 @@ class Job:
             with engine.session() as self._session:
                 done = self._compute(self._session, calculator)
                 if isinstance(step, Procedure):
-                    bench = Bench(self._session, calculator, self._work, self.stage.root.site.timezone, memory)
+                    zone = self.stage.root.site.timezone
+                    bench = Bench(self._session, calculator, self._work, zone, memory, engine.version == "spark")
                     done = self._carry_out(step, bench, done)
                 done = judged(self.stage.root, done, calculator)
             with self._lock:
@@ -157,6 +160,9 @@ class Job:
             return Done(stored.rows, stored)
         if root.intake:
             self._work.mkdir()
+            given, *_ = [*statement.tables.values(), None]
+            if isinstance(given, Stored) and shapes.only_table(statement.tree):
+                return Done(0, given)
             return Done(0, session.store(statement, root.intake, self._work / "intake.parquet"))
         if not self.stage.stores and isinstance(step, Scan) and self._feeds and not root.ref.port:
             session.audit(self._feeds[0][1])
@@ -173,7 +179,7 @@ class Job:
         self._feeds = []
         result = step.run(bench, intake.stored)
         stored = Stored(result.path.rename(self._path), self.stage.root.full_schema, result.rows)
-        return Done(stored.rows, stored, tallies=intake.tallies, remarks=bench.remarks)
+        return Done(stored.rows, stored, tallies=intake.tallies, remarks=bench.remarks, note="; ".join(bench.notes))
 
     def _statement(self, ops: Sequence[Op]) -> Statement:
         tables: dict[str, Relation] = {}

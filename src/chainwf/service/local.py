@@ -1,16 +1,18 @@
 """What a run on the command line or from Python has of the service. The database is opened only if it is needed."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from chainwf.errors import ChainwfError, NodeError, Problem, storable
+from chainwf.errors import ChainwfError, NodeError, Problem, excerpt, invalid, storable
 from chainwf.folders import data_home
 from chainwf.plan.host import Host
 from chainwf.runtime.journal import Journal
+from chainwf.runtime.named import FOLDER, Catalogue
 from chainwf.runtime.request import Request
 from chainwf.workflow.document import contents
 
@@ -67,3 +69,9 @@ def _post_failure(request: Request, run: str, problems: list[Problem]) -> Proble
         except NodeError as error:
             return Problem(message=f"the notice of the failure was not sent: {error.message}", severity="warning")
     return None
+
+
+def catalogue(workspace: str = "default") -> Catalogue:
+    if not re.fullmatch(r"\w[\w.@-]*", workspace):
+        raise invalid(f"{excerpt(workspace)} is no name for a workspace")
+    return Catalogue(data_home() / "workspaces" / workspace / "files" / FOLDER)

@@ -58,6 +58,16 @@ TEMPLATES = {
         "rules",
         {"data/synthetic-browsing.csv": samples.browsing},
     ),
+    "social-network": Template(
+        "Measure a network of calls: degrees, clustering, communities, distances and closeness",
+        "summary",
+        {"data/synthetic-calls.csv": samples.calls},
+    ),
+    "hybrid-query": Template(
+        "Answer from the records, and where they have no answer, train a model and predict",
+        "counts",
+        {"data/synthetic-customers.csv": samples.partly_known_customers},
+    ),
 }
 
 

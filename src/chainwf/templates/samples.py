@@ -138,3 +138,20 @@ def browsing() -> str:
                 f"07700900{user:03},{time:%Y-%m-%d %H:%M:%S},http://{site}/page/{chance.randrange(500)},{size}\n"
             )
     return "phone,time,url,bytes\n" + "".join(lines)
+
+
+def partly_known_customers() -> str:
+    """Every fifth lacks its service."""
+    header, *lines = customers().splitlines()
+    return "\n".join([header, *(line if n % 5 else line.rpartition(",")[0] + "," for n, line in enumerate(lines)), ""])
+
+
+def calls() -> str:
+    """Six circles of friends, who seldom call outside their own."""
+    chance, lines = random.Random(8), ["source,target\n"]
+    for _ in range(2_400):
+        circle = chance.randrange(6)
+        circles = (circle, circle if chance.random() < 0.96 else chance.randrange(6))
+        source, target = (f"07700900{own}{int(60 * chance.random() ** 2):02}" for own in circles)
+        lines += [f"{source},{target}\n"] * (source != target)
+    return "".join(lines)

@@ -57,6 +57,20 @@ def contents(workflow: Workflow) -> Contents:
     return workflow._contents
 
 
+def of_nodes(nodes: Map, folder: Path, file: str, timezone: str = "UTC") -> Contents:
+    """For nodes that were made from other text, whose lines they keep."""
+    tree = Map()
+    tree["nodes"], tree.lines["nodes"] = nodes, None
+    header = Header.model_validate({"nodes": nodes}).model_copy(update={"timezone": timezone})
+    return Contents(file, folder, tree, header)
+
+
+def with_contents(text: str, made: Contents) -> Workflow:
+    workflow = Workflow(text, made.folder, made.file)
+    vars(workflow)["_contents"] = made
+    return workflow
+
+
 def load(path: str | os.PathLike[str]) -> Workflow:
     """Open a workflow file. `check` and `run` report what is wrong inside it."""
     file = Path(path)

@@ -56,6 +56,16 @@ const ICONS = new Map<string, icons.LucideIcon>(
     outliers: icons.Radar,
     association_rules: icons.ShoppingBasket,
     domain_features: icons.Globe,
+    relabel: icons.ListOrdered,
+    degree: icons.Asterisk,
+    graph_stats: icons.Ruler,
+    pagerank: icons.Trophy,
+    connected_components: icons.Unlink,
+    clustering_coefficient: icons.Triangle,
+    communities: icons.Users,
+    shortest_paths: icons.Route,
+    closeness: icons.Crosshair,
+    diameter: icons.Diameter,
   }),
 );
 const SECTIONS: Record<string, [icons.LucideIcon, string]> = {

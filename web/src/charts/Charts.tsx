@@ -4,16 +4,20 @@ import type { Api } from "../api/client";
 import { DataGrid } from "../ui/DataGrid";
 import { number, sentence } from "../ui/format";
 import { DecisionTree } from "./DecisionTree";
-import { shown } from "./options";
 import { Plot } from "./Plot";
+import { shown } from "./tips";
 
 type Picture = Api["Picture"];
 
 const MOST_LISTED = 1000;
 
 /** A plot's points as a table, which is also how a screen reader gets them. */
-function tableOf({ kind, x, y, series, measure }: Picture): Pick<Api["Page"], "columns" | "rows"> {
-  const axes = [x, y, ...(kind === "heatmap" ? [{ title: measure, scale: "number" as const, categories: [] }] : [])];
+function tableOf({ x, y, series, measure }: Picture): Pick<Api["Page"], "columns" | "rows"> {
+  const axes = [
+    x,
+    y,
+    ...(series[0]?.points[0]?.length === 3 ? [{ title: measure, scale: "number" as const, categories: [] }] : []),
+  ];
   const columns = axes.map((axis) => ({
     name: axis?.title ?? "",
     type: "",

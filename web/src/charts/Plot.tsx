@@ -1,4 +1,4 @@
-import { BarChart, HeatmapChart, LineChart, PieChart, ScatterChart } from "echarts/charts";
+import { BarChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart } from "echarts/charts";
 import { GridComponent, LegendComponent, TooltipComponent, VisualMapContinuousComponent } from "echarts/components";
 import * as echarts from "echarts/core";
 import { SVGRenderer } from "echarts/renderers";
@@ -7,7 +7,7 @@ import type { Api } from "../api/client";
 import { useDark } from "../shell/theme";
 import { optionsFor } from "./options";
 
-echarts.use([BarChart, HeatmapChart, LineChart, PieChart, ScatterChart]);
+echarts.use([BarChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart]);
 echarts.use([GridComponent, LegendComponent, TooltipComponent, VisualMapContinuousComponent, SVGRenderer]);
 
 export function Plot({ picture }: { picture: Api["Picture"] }) {

@@ -1,7 +1,8 @@
 /** A picture as ECharts' options. Names reach it only through functions and text nodes, never as a template or markup. */
 import type { EChartsOption, SeriesOption, XAXisComponentOption } from "echarts";
 import type { Api } from "../api/client";
-import { number } from "../ui/format";
+import { network } from "./network";
+import { shown, tip } from "./tips";
 
 type Picture = Api["Picture"];
 type Point = (number | null)[];
@@ -28,28 +29,6 @@ const compact = (value: number) =>
     Math.abs(value) >= 1e4 ? { notation: "compact", maximumSignificantDigits: 4 } : { maximumSignificantDigits: 6 },
   );
 
-export function shown(axis: Api["Axis"] | null, value: number | null | undefined): string {
-  if (value === null || value === undefined) return "NULL";
-  if (axis?.scale === "time")
-    return new Date(value)
-      .toISOString()
-      .replace(/(T00:00:00)?(\.000)?Z/, "")
-      .replace("T", " ");
-  return axis?.scale === "category" ? (axis.categories[value] ?? "") : number(value);
-}
-
-function tip(heading: string, rows: { label: string; value: string; colour?: string }[]): HTMLElement {
-  const element = (tag: string, textContent = "") => Object.assign(document.createElement(tag), { textContent });
-  const box = Object.assign(element("div"), { className: "tip" });
-  box.append(element("strong", heading));
-  for (const { label, value, colour = "transparent" } of rows) {
-    const dot = element("i");
-    dot.style.background = colour;
-    box.append(dot, element("span", label), element("b", value));
-  }
-  return box;
-}
-
 export function optionsFor(picture: Picture, isDark: boolean): EChartsOption {
   const { kind, x, y, series, measure } = picture;
   const theme = isDark ? DARK : LIGHT;
@@ -65,7 +44,7 @@ export function optionsFor(picture: Picture, isDark: boolean): EChartsOption {
       name: isUpright ? undefined : of?.title,
       nameLocation: "middle",
       nameGap: 28,
-      splitNumber: isUpright ? 4 : 6,
+      splitNumber: isUpright ? 5 : 6,
       nameTextStyle: textStyle,
       inverse: isUpright && of?.scale === "category",
       scale: kind === "scatter" || !isMeasure,
@@ -191,19 +170,20 @@ export function optionsFor(picture: Picture, isDark: boolean): EChartsOption {
       borderColor: theme.line,
       formatter: describe,
     },
-    series: drawn,
-    ...(kind !== "pie" && {
-      grid: {
-        left: 4,
-        right: kind === "heatmap" ? 76 : isSideways ? 56 : 16,
-        top: series.length > 1 ? 38 : 20,
-        bottom: 4,
-        outerBoundsMode: "same",
-        outerBoundsContain: "all",
-      },
-      xAxis: isSideways ? axis(y, false, true) : axis(x, false),
-      yAxis: (isSideways ? axis(x, true) : axis(y, true, isMeasure)) as EChartsOption["yAxis"],
-    }),
+    series: kind === "network" ? network(picture, theme.text) : drawn,
+    ...(kind !== "pie" &&
+      kind !== "network" && {
+        grid: {
+          left: 4,
+          right: kind === "heatmap" ? 76 : isSideways ? 56 : 16,
+          top: series.length > 1 ? 38 : 20,
+          bottom: 4,
+          outerBoundsMode: "same",
+          outerBoundsContain: "all",
+        },
+        xAxis: isSideways ? axis(y, false, true) : axis(x, false),
+        yAxis: (isSideways ? axis(x, true) : axis(y, true, isMeasure)) as EChartsOption["yAxis"],
+      }),
     ...(kind === "heatmap" && {
       visualMap: {
         min: Math.min(...values),
@@ -212,7 +192,9 @@ export function optionsFor(picture: Picture, isDark: boolean): EChartsOption {
         top: "middle",
         itemWidth: 10,
         itemHeight: 110,
-        text: [Math.max(...values), Math.min(...values)].map((end) => compact(Number(end.toPrecision(3)))),
+        text: [Math.max(...values), Math.min(...values)].map((end) =>
+          compact(Number.isInteger(end) ? end : Number(end.toPrecision(3))),
+        ),
         textStyle,
         inRange: { color: theme.ramp },
       },

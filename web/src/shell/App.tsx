@@ -25,6 +25,8 @@ import "./shell.css";
 
 const EditorPage = lazy(() => import("../editor/EditorPage"));
 
+const QueryPage = lazy(() => import("../query/QueryPage"));
+
 restoreTheme();
 
 async function whoAmI(): Promise<Api["User"] | null> {
@@ -86,6 +88,7 @@ function Pages() {
       <Route path="/workflows/:name">{({ name }) => <EditorPage name={name} />}</Route>
       <Route path="/workflows/:name/dashboard">{({ name }) => <DashboardPage name={name} ofWorkflow />}</Route>
       <Route path="/templates" component={TemplatesPage} />
+      <Route path="/query">{() => <QueryPage />}</Route>
       <Route path="/runs" component={RunsPage} />
       <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
       <Route path="/dashboards" component={DashboardsPage} />

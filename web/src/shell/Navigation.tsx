@@ -1,5 +1,6 @@
 import {
   CalendarClock,
+  Database,
   Folder,
   History,
   LayoutDashboard,
@@ -20,6 +21,7 @@ import { switchTheme, useDark } from "./theme";
 const PAGES = {
   Workflows: Workflow,
   Templates: Shapes,
+  Query: Database,
   Runs: History,
   Dashboards: LayoutDashboard,
   Schedules: CalendarClock,

@@ -11,7 +11,7 @@ from chainwf.connectors.cells.inference import Conventions
 from chainwf.connectors.cells.numbers import Number
 from chainwf.connectors.decoding.blocks import Files
 from chainwf.connectors.decoding.columns import Columns
-from chainwf.connectors.decoding.decoder import BAD_ENCODING, Cells, Decoder, LineError
+from chainwf.connectors.decoding.decoder import BAD_ENCODING, Block, Cells, Decoder, LineError
 from chainwf.connectors.decoding.feed import FileFeed, bad_row_error
 from chainwf.connectors.files.kinds import DNS_FORMATS
 from chainwf.connectors.files.locate import DataFile, fingerprint
@@ -43,7 +43,8 @@ class DecodedSource(Source):
         conventions = Conventions(options.decimal, frozenset(), first.usual_marks, options.date_format)
         self._columns = Columns(conventions, options.nulls, first.verbatim or not options.trim, self._work)
         self._files = Files(self.decoders, self._columns, options)
-        self._complete = False
+        self._complete = self._settled = False
+        self._densities: list[tuple[int, float]] = []
         self._take_sample()
 
     def schema(self) -> Schema:
@@ -59,10 +60,16 @@ class DecodedSource(Source):
     def sample(self) -> FileFeed:
         return FileFeed(self._files, columns=None, first_block=True)
 
+    def size(self) -> tuple[float, bool]:
+        rows, sampled = sum(rows for rows, _ in self._densities), sum(size for _, size in self._densities)
+        return (
+            rows if self._complete else rows / (sampled or 1) * sum(f.size for f, _ in self.decoders)
+        ), self._complete
+
     def settle(self) -> bool:
-        if self._complete or sum(file.size for file, _ in self.decoders) > _MOST_BYTES_TO_SETTLE:
+        if self._complete or self._settled or sum(file.size for file, _ in self.decoders) > _MOST_BYTES_TO_SETTLE:
             return False
-        self._complete = True
+        self._settled = True
         try:
             self.scan(None).finish()
         except Widened:
@@ -95,8 +102,9 @@ class DecodedSource(Source):
         dialects = {decoder.usual_marks: (file, decoder) for file, decoder in holding}
         for file, decoder in [pair for n, pair in enumerate(holding) if not n % step or pair in dialects.values()]:
             with _naming(file):
-                cells, start, whole = self._first_rows(decoder)
-            self._complete &= whole
+                cells, start, block = self._first_rows(decoder)
+            self._complete &= block.last
+            self._densities.append((cells.rows, file.size * block.progress))
             samples.append((file, cells, start))
         self._name_columns([cells for _, cells, _ in samples])
         self._files.learn(samples)
@@ -116,8 +124,8 @@ class DecodedSource(Source):
                     raise error
                 self._remarks.append(Foreseen(f"a run will stop at {error.message}", error.hint))
 
-    def _first_rows(self, decoder: Decoder) -> tuple[Cells, int, bool]:
-        """The first block that has rows, the number of lines before it, and whether it is the last."""
+    def _first_rows(self, decoder: Decoder) -> tuple[Cells, int, Block]:
+        """The first block that has rows, the number of lines before it, and the block."""
         start = 0
         for count, block in enumerate(decoder.sampled_blocks()):
             start += block.skipped
@@ -125,7 +133,7 @@ class DecodedSource(Source):
             if cells.rows or cells.bad or block.last or count == _SAMPLED_FILES:
                 break
             start += cells.span
-        return cells, start, block.last
+        return cells, start, block
 
     def _name_columns(self, samples: list[Cells]) -> None:
         options = self._options

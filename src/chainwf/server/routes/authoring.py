@@ -10,7 +10,7 @@ from chainwf.components import reference
 from chainwf.server.asking import Body, Children, Here, Params, Text
 from chainwf.service import gallery
 from chainwf.service.access import Place
-from chainwf.service.records import Checked, Inspected, Preview, Saved, Template
+from chainwf.service.records import Answer, Checked, Inspected, Preview, Saved, Template
 from chainwf.service.sandbox import Sandbox
 from chainwf.workflow.header import Header
 from chainwf.workflow.reader import MAX_BYTES
@@ -35,6 +35,13 @@ class ToPreview(Draft):
 class ToInspect(Body):
     path: Text = Field(description="A file, a folder or a glob.")
     settings: dict[Text, JsonValue] = Field({}, description="Settings of `read`.")
+
+
+class Script(Body):
+    query: str = Field(max_length=MAX_BYTES, description="Statements, set apart by ';'.")
+    dialect: Literal["duckdb", "hive"] = "duckdb"
+    params: Params = {}
+    explain: bool = Field(False, description="As if the last statement began with EXPLAIN.")
 
 
 @router.get("/components")
@@ -82,6 +89,12 @@ def preview(place: Here, sandbox: Children, given: ToPreview) -> Any:
 def inspect(place: Here, sandbox: Children, given: ToInspect) -> Any:
     """How a file is read."""
     return _ask(place, sandbox, "looking.inspect", given.path, given.settings)
+
+
+@router.post("/sql", response_model=Answer)
+def run_sql(place: Here, sandbox: Children, given: Script) -> Any:
+    """Run a script on the workspace's files and catalogue, for at most a minute, and give its first 1,000 rows."""
+    return _ask(place, sandbox, "querying.answer", given.query, given.dialect, given.params, given.explain)
 
 
 _components = cache(reference.components)

@@ -77,6 +77,7 @@ ARITHMETIC = [
     Form("**", "double double", _POWER, "@0 ** @1"),
     Form("pow power", "double double", _POWER),
     *(Form(name, "whole whole", f"@0 {name} @1", f"@0 {name} @1") for name in "&|"),
+    Form("bit_count", "whole", "bit_count(@0)"),
     Form("xor", "whole whole", "@0 ^ @1"),
     Form(">>", "whole position", "if(@1 BETWEEN 0 AND 63, shiftright(@*), (@0 & 0) + @1 * 0)", "@0 >> @1"),
     Form("abs", "number", "abs(@0)"),

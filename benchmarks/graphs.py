@@ -1,0 +1,71 @@
+"""Graph algorithms against igraph, and every measure of `social-network` on a graph ten times as large."""
+
+import json
+import sys
+
+from measuring import CHAINWF, WORK, Targets, compare, generate, once, python_with
+
+FOLDER = WORK / "graphs"
+EDGES = 5_000_000
+IGRAPH = """import igraph, sys
+g = igraph.Graph.Read_Edgelist(sys.argv[1], directed={directed})
+g.simplify(loops=False)
+open("theirs.json", "w").write(str({answer}))"""
+AGAINST_IGRAPH = {
+    "pagerank": ("", "max(rank)", True, "max(g.pagerank())", 1),
+    "connected_components": ("", "count(DISTINCT component)", True, "len(g.connected_components('weak'))", 1),
+    "shortest_paths": (", start: 0", "sum(distance)", True, "sum(d for d in g.distances(0)[0] if d < 1e9)", 1),
+    "clustering_coefficient": ("", "avg(coefficient)", False, "g.transitivity_avglocal_undirected('zero')", 1.5),
+    "communities": ("", "count(*)", False, "len(g.community_label_propagation().membership)", 1.5),
+}
+# With the seconds that the paper's cluster took on 50 million edges.
+TABLE = {
+    "relabel": ("", "max(source)", 420),
+    "degree": ("", "max(in_degree + out_degree)", 88),
+    "graph_stats": ("", "max(average_degree + max_degree + edges + vertices)", 76 + 77 + 125),
+    "clustering_coefficient": ("", "avg(coefficient)", 300),
+    "communities": ("", "count(DISTINCT community)", 1_800),
+    "diameter": (", samples: 64", "max(diameter)", 1_983),
+    "shortest_paths": (", start: 0", "sum(distance)", 641),
+    "closeness": (", samples: 64", "max(closeness)", 34),
+}
+
+
+def edge_list(edges: int) -> str:
+    """Five edges leave each vertex. Most stay among its hundred neighbours; the rest favour a few hubs."""
+    size = edges // 5
+    far = f"floor({size} * (hash(n, 1) / 2 ** 64) ** 3)::BIGINT"
+    target = f"if(hash(n) % 10 < 6, n // 500 * 100 + (hash(n, 2) % 100)::BIGINT, {far})"
+    generate(FOLDER / f"{edges}.txt", f"SELECT n // 5, {target} FROM range({edges}) t(n)", "(HEADER false, SEP ' ')")
+    return f"{edges}.txt"
+
+
+def ours(file: str, type: str, settings: str, answer: str) -> list[str]:
+    (FOLDER / "flow.yaml").write_text(f"""nodes:
+  edges: {{type: read, path: {file}, format: edges}}
+  found: {{type: {type}, input: edges{settings}}}
+  answer: {{type: sql, query: "SELECT {answer} AS answer FROM found"}}
+  out: {{type: write, input: answer, path: ours.jsonl}}""")
+    return [*CHAINWF, "run", "flow.yaml"]
+
+
+def main() -> None:
+    targets, python, file = Targets(), str(python_with("igraph", ["igraph==1.0.0"])), edge_list(EDGES)
+    for type, (settings, answer, directed, theirs, bound) in AGAINST_IGRAPH.items():
+        print(f"{type}, {EDGES:,} edges")
+        sides = {
+            "igraph": [python, "-c", IGRAPH.format(directed=directed, answer=theirs), file],
+            "chainwf": ours(file, type, f"{settings}, directed: {directed}", answer),
+        }
+        igraph, chainwf = compare(sides, FOLDER, 1 if type == "communities" else 3).values()
+        expected, found = (json.loads((FOLDER / name).read_text()) for name in ("theirs.json", "ours.jsonl"))
+        targets.at_most("per cent apart", 100 * abs(found["answer"] / expected - 1), 0.001)
+        targets.at_most("times as long", chainwf.seconds / igraph.seconds, bound)
+    for type, (settings, answer, paper) in TABLE.items() if "--small" not in sys.argv else ():
+        figure = once(ours(edge_list(10 * EDGES), type, settings, answer), FOLDER)
+        print(f"  {type:24} {figure.seconds:6.0f} s {figure.megabytes:6.0f} MB   the paper: {paper} s", flush=True)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""NumPy and SciPy, with no Python loop over edges."""

@@ -1,0 +1,1 @@
+"""The same algorithms as SQL that the engine runs round after round."""

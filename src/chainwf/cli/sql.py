@@ -1,0 +1,62 @@
+"""`chainwf sql`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from chainwf.cli.options import EngineName, Format, Memory, Params, Remote, WorkspaceName, memory_of, params_of
+from chainwf.cli.printing import say, visible
+from chainwf.cli.run import carry_out
+from chainwf.errors import invalid
+
+
+def sql(
+    query: Annotated[
+        str, typer.Argument(metavar="QUERY", help="Statements, set apart by ';'. '-' reads them from the input.")
+    ],
+    table: Annotated[
+        list[str] | None, typer.Option("-t", "--table", metavar="NAME=PATH", help="A file as a table. Repeatable.")
+    ] = None,
+    param: Params = None,
+    format: Format = "table",
+    dialect: Annotated[Literal["duckdb", "hive"], typer.Option(help="The dialect that it is written in.")] = "duckdb",
+    save_workflow: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write the query as a new workflow file.")
+    ] = None,
+    engine: EngineName = None,
+    remote: Remote = None,
+    memory: Memory = None,
+    workspace: WorkspaceName = "default",
+) -> None:
+    """Run SQL over files, with the learning and graph components as table functions."""
+    from chainwf.runtime.compiling import Compiled
+    from chainwf.runtime.request import Request
+    from chainwf.runtime.scripts import prepared
+    from chainwf.service import local
+    from chainwf.workflow.document import Workflow
+    from chainwf.workflow.tree import Scalar
+
+    text, catalogue = sys.stdin.read() if query == "-" else query, local.catalogue(workspace)
+    params = {name: Scalar(value).value if value else "" for name, value in params_of(param).items()}
+    script = Compiled(text, dialect, params_of(table, "-t"), params, catalogue, Path.cwd())
+    options = Request(Workflow(""), memory=memory_of(memory), engine=engine, remote=remote, host=local.host(workspace))
+    with prepared(script, options, catalogue) as steps:
+        if save_workflow:
+            _save(script.saved(save_workflow.absolute().parent), save_workflow)
+        if steps.plan and format == "table":
+            print(visible(steps.plan))
+            return
+        for request in steps.requests:
+            carry_out(request, format, brief=True)
+    for remark in script.remarks:
+        say(remark)
+
+
+def _save(text: str, file: Path) -> None:
+    try:
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except OSError as error:
+        raise invalid(f"cannot write {file}: {error.strerror}") from None

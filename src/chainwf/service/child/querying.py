@@ -1,0 +1,39 @@
+"""Carry out a script of SQL."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from chainwf.charts import pages
+from chainwf.dialect.scripts import SqlDialect
+from chainwf.errors import invalid
+from chainwf.runtime.batch import Run
+from chainwf.runtime.compiling import Compiled
+from chainwf.runtime.events import Event, Warned
+from chainwf.runtime.named import FOLDER, Catalogue
+from chainwf.runtime.scripts import prepared
+from chainwf.service.child.running import request_for
+from chainwf.service.child.serving import Parent
+from chainwf.service.records import Answer
+
+MOST_ROWS = 1_000
+
+
+def answer(parent: Parent, text: str, dialect: SqlDialect, params: Mapping[str, Any], explain: bool) -> Answer:
+    catalogue, events, page = Catalogue(parent.files / FOLDER), list[Event](), None
+    script = Compiled(text, dialect, {}, params, catalogue, parent.files)
+    if explain and script.verb not in ("query", "explain"):
+        raise invalid("the script must end with a query")
+    script.verb = "explain" if explain else script.verb
+    with prepared(script, request_for(parent, "sql", "", {}), catalogue) as steps:
+        for request in () if steps.plan else steps.requests:
+            with Run(request, events.append) as run:
+                run.execute()
+                if run.shown and (rows := run.result(run.shown[0])):
+                    page = pages.start_of(run.embedded, rows, MOST_ROWS, run.row_count(run.shown[0]))
+    warnings = [event.problem.message for event in events if isinstance(event, Warned)]
+    return Answer(
+        page=page,
+        plan=steps.plan and steps.plan.replace(f"{parent.files}/", ""),
+        remarks=[parent.cleaned(remark) for remark in (*warnings, *script.remarks)],
+        workflow=script.saved(parent.files) if script.verb in ("query", "explain") else None,
+    )

@@ -51,7 +51,8 @@ def ours(file: str, type: str, settings: str, answer: str) -> list[str]:
 
 def main() -> None:
     targets, python, file = Targets(), str(python_with("igraph", ["igraph==1.0.0"])), edge_list(EDGES)
-    for type, (settings, answer, directed, theirs, bound) in AGAINST_IGRAPH.items():
+    for type in sys.argv[1:] or AGAINST_IGRAPH:
+        settings, answer, directed, theirs, bound = AGAINST_IGRAPH[type]
         print(f"{type}, {EDGES:,} edges")
         sides = {
             "igraph": [python, "-c", IGRAPH.format(directed=directed, answer=theirs), file],
@@ -61,7 +62,7 @@ def main() -> None:
         expected, found = (json.loads((FOLDER / name).read_text()) for name in ("theirs.json", "ours.jsonl"))
         targets.at_most("per cent apart", 100 * abs(found["answer"] / expected - 1), 0.001)
         targets.at_most("times as long", chainwf.seconds / igraph.seconds, bound)
-    for type, (settings, answer, paper) in TABLE.items() if "--small" not in sys.argv else ():
+    for type, (settings, answer, paper) in TABLE.items() if not sys.argv[1:] else ():
         figure = once(ours(edge_list(10 * EDGES), type, settings, answer), FOLDER)
         print(f"  {type:24} {figure.seconds:6.0f} s {figure.megabytes:6.0f} MB   the paper: {paper} s", flush=True)
     targets.finish()

@@ -54,7 +54,7 @@ class Bench:
         """Store rows that are in memory, without the engine."""
         import pyarrow.parquet as pq
 
-        pq.write_table(table, path := self.path(), use_dictionary=False, compression="lz4")
+        pq.write_table(table, path := self.path(), use_dictionary=False, compression="none", write_statistics=False)
         schema = self.calculator.describe(Statement(exp.select("*").from_("t"), {"t": table.slice(0, 0)}))
         return Stored(path, schema, len(table))
 

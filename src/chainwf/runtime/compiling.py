@@ -193,7 +193,8 @@ class Compiled:
         if isinstance(rows, str | os.PathLike):
             node = lowering.node(name, "read", {"path": text_setting(os.fspath(rows), "path")})
         elif rows is not None:
-            node = lowering.node(name, "values", {"rows": [Map(given=Scalar("true"))]})
+            (stand_in := Map())["given"] = Scalar("true")
+            node = lowering.node(name, "values", {"rows": [stand_in]})
             self.inputs[node] = rows
         elif not (entry := self._entry(name)):
             return None

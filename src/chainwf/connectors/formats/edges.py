@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
-from chainwf.connectors.cells.forms import Cellwork
+from chainwf.connectors.cells.forms import Cellwork, one_array
 from chainwf.connectors.cells.inference import Guess
 from chainwf.connectors.decoding import text
-from chainwf.connectors.decoding.decoder import Block
+from chainwf.connectors.decoding.decoder import Block, Cells
 from chainwf.connectors.files.locate import DataFile
 from chainwf.connectors.files.options import ReadOptions
 from chainwf.connectors.formats.lines import LineDecoder, Parsed
@@ -27,6 +30,22 @@ class Edges(LineDecoder):
         self.names = NAMES[: 3 if len(first.partition(" #")[0].split()) > 2 else 2]
         self.fault = f"an edge needs {len(self.names)} fields here, set apart by white space"
         self.fault_hint = "for other separators or more fields, use  format: csv  with 'names'"
+
+    def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
+        """Lines of numbers with one space or tab between them are CSV, which is quicker to read."""
+        marks = block.data.translate(None, b"0123456789.-\n")
+        if marks[:1] in (b" ", b"\t") and not marks.strip(marks[:1]):
+            with suppress(pa.ArrowInvalid):
+                table = csv.read_csv(
+                    pa.py_buffer(block.data),
+                    csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(block.data) + 1),
+                    csv.ParseOptions(delimiter=chr(marks[0]), ignore_empty_lines=False),
+                    csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string()), strings_can_be_null=True),
+                )
+                if not any(column.null_count for column in table.columns):
+                    columns, lines = {n: one_array(table[n]) for n in self.names}, cache(block.data.splitlines)
+                    return Cells(columns, len(table), len(table), lambda row: lines()[row].decode())
+        return super().decode(block, wanted)
 
     def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> Parsed:
         ignored = pc.match_substring_regex(lines, _NO_EDGE)

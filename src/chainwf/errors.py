@@ -92,3 +92,11 @@ def counted(count: int, noun: str) -> str:
 def storable(text: str) -> str:
     """With escapes for what JSON or a database refuses: NUL, and the stray bytes of a file's name."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+def required(module: str, extra: str) -> None:
+    """For a library that comes with one of the package's extras."""
+    from importlib.util import find_spec
+
+    if not find_spec(module):
+        raise NodeError(f"{module} is not installed: in chainwf's folder, run  pip install '.[{extra}]'")

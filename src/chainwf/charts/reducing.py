@@ -41,7 +41,7 @@ _EDGES = """SELECT $a, $b, $value, $s, count(*) OVER () FROM $rows WHERE $a IS N
     GROUP BY 1, 2, 4 ORDER BY 3 DESC NULLS LAST, 1, 2, 4 LIMIT $most"""
 
 
-def picture_of(drawing: Drawing, rows: Statement | None, calculator: Calculator) -> Picture:
+def picture_of(drawing: Drawing, rows: Statement | None, calculator: Calculator, is_cut: bool = False) -> Picture:
     """Without `rows`, the node gave none. They are in order if their query has one."""
     picture = Picture(
         node=drawing.node,
@@ -54,7 +54,7 @@ def picture_of(drawing: Drawing, rows: Statement | None, calculator: Calculator)
         y=None,
         series=[],
         table=None,
-        notes=[],
+        notes=["only the stream's latest rows are drawn: aggregate before the chart to cover all"] * is_cut,
         error=None,
         source=None,
     )

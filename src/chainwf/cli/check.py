@@ -1,5 +1,7 @@
 """`chainwf check`"""
 
+from typing import Annotated
+
 import typer
 
 from chainwf.cli.options import EngineName, File, Params, WorkspaceName, params_of
@@ -7,8 +9,14 @@ from chainwf.cli.printing import report, say, visible
 from chainwf.errors import counted, listing
 
 
-def check(file: File, param: Params = None, engine: EngineName = None, workspace: WorkspaceName = "default") -> None:
-    """Report every problem of a workflow, without running it."""
+def check(
+    file: File,
+    param: Params = None,
+    engine: EngineName = None,
+    stream: Annotated[bool, typer.Option("--stream", hidden=True)] = False,
+    workspace: WorkspaceName = "default",
+) -> None:
+    """Report every problem of a workflow, without running it. One that follows a source is checked as a stream."""
     from chainwf.runtime import preview
     from chainwf.runtime.request import Request
     from chainwf.service import local

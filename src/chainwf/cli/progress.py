@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from chainwf.cli.printing import aligned, say, visible
 from chainwf.errors import counted
-from chainwf.runtime.events import Event, Progressed, StageEnded, StageStarted, Warned
+from chainwf.runtime.events import Event, Progressed, StageEnded, StageStarted, Streamed, Warned
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -24,7 +24,7 @@ class Display:
     """A listener. Bars appear on a terminal once a stage has taken a moment."""
 
     def __init__(self) -> None:
-        self._started = time.monotonic()
+        self._started = self._rates_shown = time.monotonic()
         self._ended: list[StageEnded] = []
         self._labels: dict[str, str] = {}
         self._bars: Progress | None = None
@@ -37,12 +37,29 @@ class Display:
             self._labels[event.name] = chain_of(event.nodes) + (f" (try {event.attempt})" if event.attempt > 1 else "")
         elif isinstance(event, StageEnded):
             self._ended.append(event)
+        elif isinstance(event, Streamed):
+            self._show_rates(event)
         elif sys.stderr.isatty():
             self._draw(event)
+
+    def _show_rates(self, event: Streamed) -> None:
+        """On a terminal, one line that changes. Elsewhere, a line every minute."""
+        parts = [f"{event.rows_per_second:,.0f} rows/s", f"{sum(t.read for t in event.tallies.values()):,} read"]
+        parts += [f"{sum(t.rejected for t in event.tallies.values()):,} rejected", f"{sum(event.late.values()):,} late"]
+        parts += [f"{count:,} {unit} behind" for unit, count in event.lag.items()]
+        line = ", ".join(parts + ([] if event.latency is None else [f"latency {event.latency * 1000:.0f} ms"]))
+        if sys.stderr.isatty():
+            self.close()
+            print(f"\x1b[K{line}", end="\r", file=sys.stderr, flush=True)
+        elif time.monotonic() - self._rates_shown > 60:
+            self._rates_shown = time.monotonic()
+            say(line)
 
     def close(self) -> None:
         if self._bars:
             self._bars.stop()
+        if sys.stderr.isatty():
+            print("\x1b[K", end="", file=sys.stderr)
 
     def tell_notes(self) -> None:
         for stage in self._ended:
@@ -60,7 +77,7 @@ class Display:
         lines = [("stage", "rows", "time", "")]
         for stage in ended:
             rows = "" if stage.rows is None else f"{stage.rows:,}"
-            seconds = f"{stage.seconds:.2f}s" if stage.state in ("succeeded", "failed") else ""
+            seconds = f"{stage.seconds:.2f}s" if stage.seconds and stage.state in ("succeeded", "failed") else ""
             remarks = [stage.state if stage.state != "succeeded" else None, stage.note]
             lines.append((chain_of(stage.nodes), rows, seconds, ", ".join(filter(None, remarks))))
         say(aligned(lines, right=(1, 2)))

@@ -1,6 +1,7 @@
 """`chainwf run --report`"""
 
 import time
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from chainwf.charts.reducing import picture_of
@@ -9,18 +10,24 @@ from chainwf.cli.printing import say
 from chainwf.connectors.files import atomic
 from chainwf.errors import Problem, RunError, counted
 from chainwf.folders import Scratch
-from chainwf.runtime.batch import Run
+from chainwf.plan.drawing import Drawing
+from chainwf.plan.protocols import Calculator, Statement
 from chainwf.workflow import ticks
 from chainwf.workflow.document import Contents
-from chainwf.workflow.graph import Ref
 
 
-def write_report(run: Run, document: Contents, path: Path) -> None:
+def write_report(
+    drawings: Sequence[Drawing],
+    rows: Mapping[str, Statement | None],
+    calculator: Calculator,
+    document: Contents,
+    path: Path,
+    cut: Collection[str] = (),
+    quietly: bool = False,
+) -> None:
+    """The charts that are `cut` have only a stream's latest rows."""
     assert document.header
-    pictures = [
-        picture_of(drawing, run.result(ref) if run.has_rows(ref := Ref(drawing.node)) else None, run.embedded)
-        for drawing in run.drawings
-    ]
+    pictures = [picture_of(d, rows.get(d.node), calculator, d.node in cut) for d in drawings]
     about = f"{document.header.description} Run at {ticks.shown(int(time.time()), document.header.timezone)}."
     try:
         staging = Scratch(path.absolute().parent, ".chainwf-report-")
@@ -31,6 +38,8 @@ def write_report(run: Run, document: Contents, path: Path) -> None:
             staging.remove()
     except OSError as error:
         raise RunError([Problem(message=f"cannot write the report {path}: {error.strerror}")]) from None
+    if quietly:
+        return
     for picture in (picture for picture in pictures if picture["error"]):
         say(f"warning: the chart '{picture['node']}' is empty: {picture['error']}")
     say(f"the report {path} has {counted(len(pictures), 'chart')}" + ("" if pictures else ": add a 'chart' node"))

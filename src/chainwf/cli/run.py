@@ -41,6 +41,13 @@ def run(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write the charts as one file.")
     ] = None,
+    stream: Annotated[bool, typer.Option("--stream", help="Run it live: each read with 'follow' is a stream.")] = False,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where a stream keeps its place.")
+    ] = None,
+    until_idle: Annotated[bool, typer.Option("--until-idle", help="End once caught up, leaving windows open.")] = False,
+    final: Annotated[bool, typer.Option("--final", help="End once caught up, and close all windows.")] = False,
+    reset: Annotated[bool, typer.Option("--reset", help="Discard the checkpoint, and start the stream anew.")] = False,
     workspace: WorkspaceName = "default",
 ) -> None:
     """Check a workflow, then run it."""
@@ -50,6 +57,8 @@ def run(
 
     if format != "table" and len(show or ()) != 1:
         raise invalid(f"--format {format} prints one result", "name it with --show NODE")
+    if not stream and (checkpoint or until_idle or final or reset):
+        raise invalid("--checkpoint, --until-idle, --final and --reset need --stream")
     limit, host = memory_of(memory), local.host(workspace)
     request = Request(
         load(file),
@@ -66,7 +75,14 @@ def run(
         charts=bool(report),
     )
     with local.journalled(request, workspace) as journal:
-        carry_out(request, format, journal, report=report)
+        if not stream:
+            carry_out(request, format, journal, report=report)
+            return
+        from chainwf.cli.streaming import follow, usual_checkpoint
+        from chainwf.runtime.streaming.stream import Streaming
+
+        how = Streaming(checkpoint or usual_checkpoint(request.workflow), until_idle, final, reset)
+        follow(request, how, format, journal, report)
 
 
 def carry_out(
@@ -100,7 +116,8 @@ def carry_out(
         if report:
             from chainwf.cli.reporting import write_report
 
-            write_report(running, contents(request.workflow), report)
+            rows = {d.node: running.result(Ref(d.node)) for d in running.drawings if running.has_rows(Ref(d.node))}
+            write_report(running.drawings, rows, running.embedded, contents(request.workflow), report)
         shown = list(dict.fromkeys(map(Ref.parse, request.show or ())))
         for ref in shown:
             if running.was_skipped(ref):

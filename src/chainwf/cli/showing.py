@@ -33,6 +33,30 @@ def show(
             shutil.copyfileobj(stream, sys.stdout.buffer)
 
 
+class Continuing:
+    """Prints a stream's batches as one CSV file or one JSON array."""
+
+    def __init__(self, format: Literal["table", "csv", "json"]) -> None:
+        self._format, self.has_begun = format, False
+
+    def show(self, session: DuckDBSession, statement: Statement, scratch: Path) -> None:
+        if self._format == "table":
+            text = _table(session, statement) + "\n"
+        else:
+            target = FileTarget(
+                scratch / "shown", "csv" if self._format == "csv" else "jsonl", header=not self.has_begun
+            )
+            session.export(statement, target)
+            text = target.path.read_bytes().decode()
+        if self._format == "json":
+            text = ("," if self.has_begun else "[") + ",\n".join(text.rstrip("\n").split("\n")) + "\n"
+        self.has_begun = True
+        print(text, end="", flush=True)
+
+    def end(self) -> None:
+        print("]\n" * (self._format == "json" and self.has_begun), end="", flush=True)
+
+
 def _table(session: DuckDBSession, statement: Statement) -> str:
     schema = session.describe(statement)
     count = trees.select("SELECT count(*) FROM $rows", rows=statement.tree)

@@ -37,6 +37,7 @@ SECTIONS = {
         "graphs": """relabel degree graph_stats pagerank connected_components clustering_coefficient communities
             shortest_paths closeness diameter"""
     },
+    "Streams": {"windows": "window", "merging": "merge"},
 }
 _MODULES = {
     name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names.split()

@@ -12,8 +12,9 @@ from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.schema import NO_COLUMNS, Column, folded, unused_name
 from chainwf.plan.steps import Query, Steps
+from chainwf.plan.streams import USUAL_JOIN_LATENESS, Timing
 from chainwf.plan.table import Table, raise_all, require_one_family
-from chainwf.workflow.settings import Invalid, Many
+from chainwf.workflow.settings import Duration, Invalid, Lateness, Many
 
 
 def _pairs(given: Any) -> Any:
@@ -87,6 +88,10 @@ class Join(Component):
     )
     keys: Keys = Field({}, description="Names that both have, or each left name with its right one.")
     condition: Expression | None = Field(None, description="A further test, with columns as `l.x` and `r.y`.")
+    lateness: Lateness | None = Field(
+        None, description="For two streams: how far rows may be out of order, by default `1m`. It adds the port `late`."
+    )
+    idle: Duration | None = Field(None, description="For two streams: stop waiting for matches once both are so quiet.")
 
     @model_validator(mode="after")
     def _matches_somehow(self) -> Self:
@@ -95,6 +100,9 @@ class Join(Component):
         if self.how != "cross" and not self.keys and not self.condition:
             raise Invalid("needs 'keys' or a 'condition'", "to pair every row with every other, set  how: cross")
         return self
+
+    def ports(self) -> tuple[str, ...]:
+        return ("",) if self.lateness is None else ("", "late")
 
     def steps(self, context: Context) -> Steps:
         left, right = context.table(self.left), context.table(self.right)
@@ -114,7 +122,13 @@ class Join(Component):
             join.set("side" if self.how in ("left", "right", "full") else "kind", self.how.upper())
         items = [trees.named(value, name) for name, value in values.items()]
         query = exp.Select(expressions=items, from_=exp.From(this=trees.source(left.tree, "l")), joins=[join])
-        return {"": Query(query)}
+        if self.lateness is None:
+            return {"": Query(query, timing=Timing("join", USUAL_JOIN_LATENESS, self.idle))}
+        renamed = {key.name: ours.name for ours, key in pairs}
+        renamed |= right_names(left, [name for name in right.names if name not in renamed])
+        sides = [left.select_all(), right.select([trees.named(trees.column(a), b) for a, b in renamed.items()])]
+        late = trees.union_all([side.where(exp.false(), copy=False) for side in sides])
+        return {"": Query(query, timing=Timing("join", self.lateness, self.idle)), "late": Query(late)}
 
 
 class Union(Component):

@@ -1,8 +1,8 @@
 """The base classes of components, and what the planner offers them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 from pydantic import Field
 from sqlglot import exp
@@ -11,11 +11,11 @@ from chainwf.components.fields import Input, Wait
 from chainwf.errors import NodeError
 from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
-from chainwf.plan.protocols import Calculator
+from chainwf.plan.protocols import Calculator, Partitioning
 from chainwf.plan.schema import Schema
 from chainwf.plan.steps import BatchMap, Expand, Inline, Outcome, Procedure, Query, Steps
 from chainwf.plan.table import Signature, Table
-from chainwf.workflow.settings import Duration, Many, Settings
+from chainwf.workflow.settings import ColumnName, Duration, Many, Settings
 
 PROBE = "#probe"
 
@@ -46,6 +46,14 @@ class Context(Protocol):
 
     @property
     def calculator(self) -> Calculator: ...
+
+    @property
+    def running(self) -> bool:
+        """False while the workflow is only checked."""
+
+    @property
+    def pins(self) -> Mapping[str, Any] | None:
+        """None unless the workflow is a stream. Then, what a checkpoint knows of the node's columns."""
 
     @property
     def outcome(self) -> Outcome | None:
@@ -93,6 +101,9 @@ class Component(Settings):
     partitions: int | None = Field(
         None, ge=1, le=100_000, description="On Spark, how many partitions compute it and hold its result."
     )
+    partitioning: Literal["shuffle", "broadcast", "single"] | tuple[ColumnName, ...] | None = Field(
+        None, description="On Spark, how its result is spread: `shuffle`, `broadcast`, `single`, or a list of keys."
+    )
     description: str = Field("", description="What the node is for.")
 
     def steps(self, context: Context) -> Steps | Expand | Inline:
@@ -103,6 +114,23 @@ class Component(Settings):
         return ("",)
 
     def drawing(self, node: str) -> Drawing | None:
+        return None
+
+    def spread(self) -> Partitioning | None:
+        if isinstance(self.partitioning, tuple):
+            return Partitioning(self.partitions, keys=self.partitioning)
+        return (
+            Partitioning(self.partitions, self.partitioning or "shuffle")
+            if self.partitions or self.partitioning
+            else None
+        )
+
+    def follows(self) -> bool:
+        """Whether it is a source without an end, when the workflow runs as a stream."""
+        return False
+
+    def refreshes(self) -> float | None:
+        """How often a stream looks whether it has changed."""
         return None
 
     def path_read(self) -> Path | None:

@@ -60,7 +60,7 @@ class Expect(Transform):
         good: Step = Query(marked_with(marked, marker, trees.literal("")))
         if self.on_bad_rows == "fail":
             good, bad = Pass(rows), bad.where(exp.false())
-        return {PROBE: Probe(summary, lambda found: self._judge(found, shown)), "": good, "rejects": Query(bad)}
+        return {PROBE: Probe(summary, lambda found: self._judge(found, shown), True), "": good, "rejects": Query(bad)}
 
     def _tests(self, rows: Table) -> list[tuple[str, exp.Expr]]:
         tests = [(name or "check", condition.per_row()) for name, condition in self.checks.items()]

@@ -107,6 +107,7 @@ _ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
 Input = Annotated[str, PlainValidator(_link), WithJsonSchema({"type": "string", "format": "node"})]
 Wait = Annotated[str, PlainValidator(_wait), WithJsonSchema({"type": "string", "format": "node"})]
 FilePath = Annotated[Path, PlainValidator(_path), WithJsonSchema({"type": "string", "format": "path"})]
+ConnectionName = Annotated[str, WithJsonSchema({"type": "string", "format": "connection"})]
 Port = Annotated[str, AfterValidator(_port)]
 Cell = Annotated[Scalar, PlainValidator(lambda given: scalar_of(given, "one value")), WithJsonSchema(_ANY_SCALAR)]
 """A value whose type depends on the column that it meets."""

@@ -15,6 +15,7 @@ from chainwf.errors import NodeError
 from chainwf.models.model import read_model
 from chainwf.plan.protocols import FileTarget
 from chainwf.plan.steps import Deliver, Pass, Scan, Steps
+from chainwf.workflow.settings import Duration
 
 _MOST_BYTES = 500_000_000
 
@@ -38,6 +39,10 @@ class LoadModel(Component):
     """Read a model that `save_model` wrote."""
 
     path: FilePath = Field(description="The file.")
+    refresh: Duration | None = Field(None, description="In a stream, how often to look for a newer model.")
+
+    def refreshes(self) -> float | None:
+        return self.refresh
 
     def path_read(self) -> Path:
         return self.path

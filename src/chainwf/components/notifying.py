@@ -5,6 +5,7 @@ from pydantic import Field
 from chainwf.components.declaration import Component, Context
 from chainwf.components.fields import Input
 from chainwf.connectors import webhook
+from chainwf.errors import NodeError
 from chainwf.plan.steps import Deliver, Pass, Steps
 from chainwf.workflow.settings import ColumnName, Duration, Many
 
@@ -21,6 +22,9 @@ class Notify(Component):
     message: str = Field("", description="`{column}` is the first row's value, and `{rows}` the number of rows.")
     keys: Many[ColumnName] = Field((), description="Send a notice for each combination of their values, up to 100.")
     throttle: Duration | None = Field(None, description="For the same keys, send no more than one notice in this time.")
+    idle: Duration | None = Field(
+        None, description="Post only for silence: when a stream has had no rows for so long, or a batch has none."
+    )
 
     def steps(self, context: Context) -> Steps:
         from chainwf.connectors.notices import COUNT, PLACEHOLDER, Notices
@@ -30,9 +34,11 @@ class Notify(Component):
         message = PLACEHOLDER.sub(
             lambda name: name[0] if name[1] == COUNT else f"{{{rows.column(name[1], 'message').name}}}", self.message
         )
+        if self.idle and (keys or set(PLACEHOLDER.findall(message)) - {COUNT}):
+            raise NodeError("a notice of silence has no rows, so it can use no keys or columns", setting="idle")
         url = context.host.connection(self.connection)
         webhook.require_webhook(self.connection, url)
         about = {"workflow": context.workflow, "node": context.node}
         origin = f"{context.folder} {about}"
-        sink = Notices(self.connection, url, message, keys, self.throttle, origin, about, context.calculator)
+        sink = Notices(self.connection, url, message, keys, self.throttle, origin, about, context.calculator, self.idle)
         return {"#notify": Deliver(rows, sink), "": Pass(rows)}

@@ -10,16 +10,18 @@ from sqlglot import exp
 
 from chainwf.components import constants
 from chainwf.components.declaration import Component, Context
-from chainwf.components.fields import FilePath
+from chainwf.components.fields import ConnectionName, FilePath
 from chainwf.connectors.files import kinds, locate, manifest, sources
-from chainwf.connectors.files.options import Declared, ReadOptions
+from chainwf.connectors.files.options import NAMED_DELIMITERS, Declared, ReadOptions
+from chainwf.connectors.kafka.clients import Topic
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import parse_type
 from chainwf.errors import NodeError, excerpt, listing
-from chainwf.plan.protocols import Statement
+from chainwf.plan.protocols import Foreseen, Statement
 from chainwf.plan.schema import UNTYPED, folded
 from chainwf.plan.steps import Query, Scan, Steps
-from chainwf.workflow.settings import ColumnName, Invalid, Many, Settings, TimeZone
+from chainwf.plan.streams import Followed
+from chainwf.workflow.settings import ColumnName, Duration, Invalid, Many, Settings, TimeZone
 from chainwf.workflow.tree import Scalar
 
 Format = Literal[
@@ -27,11 +29,9 @@ Format = Literal[
     "apache", "syslog", "zeek", "bind", "unbound", "dnsmasq", "zeek_dns", "dns_pcap", "rcfile", "sequence",
 ]  # fmt: skip
 
-_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}
-
 
 def _delimiter(text: str) -> str:
-    mark = _NAMED_DELIMITERS.get(text.lower(), text)
+    mark = NAMED_DELIMITERS.get(text.lower(), text)
     if len(mark.encode()) != 1 or mark in '\r\n"':
         raise Invalid(f"{excerpt(text)} is not one ASCII character", "or write tab, space or none")
     return mark
@@ -74,10 +74,15 @@ class ColumnType(Settings):
 
 
 class Read(Component):
-    """Read files. Rows that cannot be read stop the run, or leave by the port `rejects`."""
+    """Read files or a topic. Rows that cannot be read stop the run, or leave by the port `rejects`."""
 
-    path: FilePath = Field(description="A file, a folder or a glob; `.gz` and `.zst` are unpacked.")
+    path: FilePath | None = Field(None, description="A file, a folder or a glob; `.gz` and `.zst` are unpacked.")
     format: Format | None = Field(None, description="By default, from the extension.")
+    connection: ConnectionName | None = Field(None, description="In place of `path`: a Kafka cluster.")
+    topic: str | None = Field(None, min_length=1, description="Kafka's topic. Its format is by default `jsonl`.")
+    follow: bool = Field(False, description="When the workflow runs as a stream, go on reading as data comes.")
+    start: Literal["start", "end"] = Field("start", alias="from", description="Where a new stream begins.")
+    refresh: Duration | None = Field(None, description="For a stream's table: how often to look for changes.")
     names: Many[str] = Field((), description="Names for the columns, in place of the header's.")
     types: dict[ColumnName, ColumnType] = Field({}, description="Types for columns; the others are inferred.")
     header: Annotated[int | None, BeforeValidator(_header_rows)] = Field(
@@ -98,7 +103,21 @@ class Read(Component):
     year: int | None = Field(None, ge=1900, le=9999, description="Of a file's first line, in a log that has no years.")
     file_column: str | None = Field(None, description="Adds a column of this name, with each row's file.")
     if_missing: Literal["fail", "empty"] = Field("fail", description="What to do if no file is there.")
-    on_bad_rows: Literal["fail", "reject"] = Field("fail", description="What to do with unreadable rows.")
+    on_bad_rows: Literal["fail", "reject"] = Field(
+        "fail", description="What to do with unreadable rows. A stream's default is `reject`."
+    )
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.path) == bool(self.connection):
+            raise Invalid("give 'path' or 'connection', not both" if self.path else "needs the setting 'path'")
+        if bool(self.connection) != bool(self.topic):
+            raise Invalid("'connection' and 'topic' go together")
+        if self.follow and self.refresh:
+            raise Invalid("'refresh' is for tables, and 'follow' makes this a stream")
+        if self.start == "end" and not self.follow:
+            raise Invalid("'from' needs  follow: true")
+        return self
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
@@ -110,14 +129,33 @@ class Read(Component):
     def ports(self) -> tuple[str, ...]:
         return ("", "rejects")
 
-    def path_read(self) -> Path:
+    def follows(self) -> bool:
+        return self.follow
+
+    def refreshes(self) -> float | None:
+        return self.refresh
+
+    def path_read(self) -> Path | None:
         return self.path
 
     def steps(self, context: Context) -> Steps:
-        opened = context.keep(lambda: self.open(context))
-        return {"": Scan(opened.rows), "rejects": Scan(opened.rejects)}
+        if not (self.follow and context.pins is not None):
+            opened = context.keep(lambda: self.open(context))
+            return {"": Scan(opened.rows), "rejects": Scan(opened.rejects)}
+        try:
+            followed = context.keep(lambda: self._followed(context))
+        except _NoRowsYet:
+            hint = "a stream waits for its first rows, unless 'types' lists the columns"
+            context.warn(Foreseen("there are no rows yet, so the columns are not known", hint))
+            return {}
+        return {"": Scan(followed), "rejects": Scan(followed.rejects)}
 
     def open(self, context: Context) -> sources.Opened:
+        if self.path is None:
+            topic = self._topic(context)
+            from chainwf.connectors.kafka.reading import open_topic
+
+            return open_topic(topic, self._options(context, "jsonl"), context.running, context.calculator)
         try:
             files = locate.locate(self.path, context.folder)
         except locate.NothingThere:
@@ -126,9 +164,41 @@ class Read(Component):
             if self.if_missing == "fail":
                 raise
             files = []
-        format = self.format or ("text" if self.pattern else locate.format_of(files, self.path))
+        options = self._options(context, self._given_format or locate.format_of(files, self.path))
+        return sources.open_files(files, options, context.calculator)
+
+    @property
+    def _given_format(self) -> str | None:
+        return self.format or ("text" if self.pattern else None)
+
+    def _topic(self, context: Context) -> Topic:
+        assert self.connection and self.topic
+        return Topic(self.connection, context.host.connection(self.connection), self.topic)
+
+    def _followed(self, context: Context) -> Followed:
+        pins = context.pins or {}
+        if self.path is None:
+            topic = self._topic(context)
+            from chainwf.connectors.kafka.reading import follow_topic
+
+            found = follow_topic(topic, self._options(context, "jsonl"), pins, context.calculator)
+        else:
+            from chainwf.connectors.following.files import follow_files, found_at
+
+            format = (
+                self._given_format
+                or pins.get("format")
+                or locate.format_of(found_at(self.path, context.folder), self.path)
+            )
+            found = follow_files(self.path, context.folder, self._options(context, format), pins, context.calculator)
+        if found is None:
+            raise _NoRowsYet
+        return found
+
+    def _options(self, context: Context, usual_format: str) -> ReadOptions:
+        format = self._given_format or usual_format
         if unused := [name for name in sorted(self.model_fields_set) if not kinds.applies(name, format)]:
-            hint = None if self.format else "if the file is of another format, set 'format'"
+            hint = None if self.format else "if the data is of another format, set 'format'"
             raise NodeError(f"the format {format} has no use for {listing(unused)}", hint, setting=unused[0])
         shared = self.model_fields_set & ReadOptions.__dataclass_fields__.keys()
         options: dict[str, Any] = {name: getattr(self, name) for name in shared} | {
@@ -140,7 +210,11 @@ class Read(Component):
             "timezone": self.timezone or context.timezone,
             "reject": self.on_bad_rows == "reject",
         }
-        return sources.open_files(files, ReadOptions(**options), context.calculator)
+        return ReadOptions(**options)
+
+
+class _NoRowsYet(Exception):
+    pass
 
 
 def sql_type(written: str, context: Context, column: str) -> str:

@@ -1,9 +1,9 @@
 """Components that choose, order or route rows."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 from sqlglot import exp
 
 from chainwf.components.declaration import Context, Transform
@@ -12,8 +12,9 @@ from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.schema import unused_name
 from chainwf.plan.steps import Query, Steps
+from chainwf.plan.streams import END, Timing
 from chainwf.plan.table import Table, raise_all
-from chainwf.workflow.settings import ColumnName, Invalid, Many, Settings
+from chainwf.workflow.settings import ColumnName, Duration, Invalid, Lateness, Many, Settings
 
 OTHERWISE = "otherwise"
 
@@ -46,15 +47,50 @@ class DropMissing(Transform):
 
 
 class Distinct(Transform):
-    """Keep one of each set of equal rows: after a `sort` the first, otherwise the least."""
+    """Keep one of each set of equal rows: after a `sort` the first, otherwise the least.
+
+    With `time` and `size`, only rows in the same window count as equal, and there is a port `late`, as for `window`.
+    """
 
     columns: Many[ColumnName] = Field((), description="The columns to compare; by default, all. All are kept.")
+    time: ColumnName | None = Field(None, description="The column with each event's time.")
+    size: Duration | None = Field(None, description="The length of the tumbling windows.")
+    lateness: Lateness = Field(0, description="In a stream, how far rows may be out of order.")
+    idle: Duration | None = Field(None, description="In a stream, close the windows when no row has come for so long.")
+
+    @model_validator(mode="after")
+    def _whole_window(self) -> Self:
+        if (self.time or self.size or self.lateness or self.idle) and not (self.time and self.size):
+            raise Invalid("a window needs both 'time' and 'size'")
+        return self
+
+    def ports(self) -> tuple[str, ...]:
+        return ("", "late") if self.time else ("",)
+
+    def steps(self, context: Context) -> Steps:
+        if not (self.time and self.size):
+            return super().steps(context)
+        from chainwf.components.windows import Cutting, time_column
+
+        rows = context.table(self.input)
+        cutting = Cutting(context, rows, time_column(rows, self.time))
+        placed = cutting.windows(self.size, self.size)
+        query = self._first(placed, [*self._keys(rows), END], rows.names)
+        query.set("expressions", [exp.Star(except_=trees.columns(placed.names[len(rows.names) :]))])
+        timing = Timing("distinct", self.lateness, self.idle, span=self.size)
+        return {"": Query(query, timing=timing), "late": cutting.timeless()}
 
     def query(self, rows: Table) -> exp.Select:
-        keys = [column.name for column in rows.columns(self.columns, "columns")] or rows.names
-        others = [name for name in rows.names if name not in keys]
-        if not others and not rows.ordered:
+        keys = self._keys(rows)
+        if len(keys) == len(rows.names) and not rows.ordered:
             return rows.select_all().distinct(copy=False)
+        return self._first(rows, keys, rows.names)
+
+    def _keys(self, rows: Table) -> list[str]:
+        return [column.name for column in rows.columns(self.columns, "columns")] or rows.names
+
+    def _first(self, rows: Table, keys: list[str], names: list[str]) -> exp.Select:
+        others = [name for name in names if name not in keys]
         return trees.select(
             "SELECT * FROM $rows QUALIFY row_number() OVER (PARTITION BY $keys ORDER BY $others) = 1",
             rows=rows.tree,

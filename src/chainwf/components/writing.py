@@ -3,34 +3,39 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import cast, get_args
+from typing import Self, cast, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlglot import exp
 
 from chainwf.components.declaration import Component, Context
-from chainwf.components.fields import FilePath, Input
+from chainwf.components.fields import ConnectionName, FilePath, Input
 from chainwf.components.reading import Delimiter
 from chainwf.connectors.files import kinds, locate
 from chainwf.connectors.files.sinks import FileSink, FolderSink, Mode
+from chainwf.connectors.kafka.clients import Topic
+from chainwf.connectors.kafka.writing import TopicSink
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.protocols import FileFormat, FileTarget
 from chainwf.plan.schema import TEXT, Schema
 from chainwf.plan.steps import Deliver, Pass, Steps
 from chainwf.plan.table import Table
-from chainwf.workflow.settings import ColumnName, Many
+from chainwf.workflow.settings import ColumnName, Invalid, Many
 
 _FORMULA = r"^\s*[-=+@]|^[\t\r]"
 _WRITTEN = {".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
 class Write(Component):
-    """Write a file or a folder, whole or not at all, and pass the rows on."""
+    """Write a file or a folder, whole or not at all, or a topic; and pass the rows on."""
 
     input: Input = Field(description="The rows to write.")
-    path: FilePath = Field(description="A file; or a folder, if it has no extension or is partitioned.")
+    path: FilePath | None = Field(None, description="A file; or a folder, if it has no extension or is partitioned.")
     format: FileFormat | None = Field(None, description="By default, from the extension; a folder's is `parquet`.")
+    connection: ConnectionName | None = Field(None, description="In place of `path`: a Kafka cluster.")
+    topic: str | None = Field(None, min_length=1, description="Kafka's topic. Each row is a message of JSON.")
+    keys: Many[ColumnName] = Field((), description="For a topic: the columns that make a message's key.")
     partition_by: Many[ColumnName] = Field((), description="Makes a `name=value` folder for each value.")
     mode: Mode = Field("replace", description="`replace_partitions` keeps the partitions that get no rows.")
     delimiter: Delimiter | None = Field(None, description="For `csv`: one character, or `tab`.")
@@ -39,7 +44,19 @@ class Write(Component):
         False, description="For `csv`: put `'` before text that a spreadsheet would take for a formula."
     )
 
-    def path_written(self) -> Path:
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if bool(self.path) == bool(self.connection):
+            raise Invalid("give 'path' or 'connection', not both" if self.path else "needs the setting 'path'")
+        if bool(self.connection) != bool(self.topic):
+            raise Invalid("'connection' and 'topic' go together")
+        others = {"partition_by", "delimiter", "header", "escape_formulas"} if self.topic else {"keys"}
+        others |= {"format"} if self.topic and self.format not in ("json", "jsonl") else set()
+        for setting in self.model_fields_set & others:
+            raise Invalid(f"{'a topic' if self.topic else 'a file'} has no use for '{setting}'")
+        return self
+
+    def path_written(self) -> Path | None:
         return self.path
 
     def shares_target(self) -> bool:
@@ -47,6 +64,11 @@ class Write(Component):
 
     def steps(self, context: Context) -> Steps:
         rows = context.table(self.input)
+        if self.path is None:
+            assert self.connection and self.topic
+            topic = Topic(self.connection, context.host.connection(self.connection), self.topic)
+            keys = tuple(key.name for key in rows.columns(self.keys, "keys"))
+            return {"#write": Deliver(rows, TopicSink(topic, keys, context.calculator)), "": Pass(rows)}
         target = self._target(rows)
         is_folder = bool(self.partition_by) or not self.path.suffix
         if target.format == "xlsx" and is_folder:
@@ -60,6 +82,7 @@ class Write(Component):
         return {"#write": Deliver(written, sink), "": Pass(rows)}
 
     def _target(self, rows: Table) -> FileTarget:
+        assert self.path
         extension = locate.extension_of(self.path)
         format = self.format or (kinds.BY_EXTENSION.get(extension) if self.path.suffix else "parquet")
         if format not in get_args(FileFormat) or (format == "xlsx" and extension != ".xlsx" and not self.format):

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import pyarrow as pa
@@ -46,13 +46,24 @@ class Notices(Sink):
     origin: str
     about: dict[str, str]
     calculator: Calculator
+    silence: float | None = None
+    """If set, it posts only when there are no rows."""
+    endless: bool = False
     _groups: list[_Group] = field(default_factory=list)
+
+    on_updates = "changes"
+    patience = 1.0
+    is_remote = True
+
+    def continued(self) -> Sink:
+        return replace(self, endless=True)
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         groups: dict[str, _Group] = {}
         for batch in session.stream(statement):
             query = Statement(self._first_of_each(batch.schema.names), {"rows": pa.table(batch)}, statement.timezone)
             for key, count, rows in cast(list[tuple[str, int, list[str]]], self.calculator.values(query)):
+                key = "others" if self.endless and key not in groups and len(groups) >= MOST_NOTICES - 1 else key
                 group = groups.setdefault(key, _Group(key))
                 group.count += count
                 group.rows += [
@@ -62,7 +73,9 @@ class Notices(Sink):
                 message = f"there would be more notices than the limit of {MOST_NOTICES}"
                 raise NodeError(message, "use fewer 'keys', or a 'limit' before this node", setting="keys")
         self._groups = list(groups.values())
-        return sum(group.count for group in self._groups)
+        if self.silence:
+            self._groups = [] if groups else [_Group("")]
+        return sum(group.count for group in groups.values())
 
     def commit(self, token: str) -> None:
         with self._last_sent() as sent:
@@ -89,7 +102,7 @@ class Notices(Sink):
         return trees.select(template, keys=keys, row=row, most=trees.literal(ROWS_IN_A_NOTICE))
 
     def _text(self, group: _Group) -> str:
-        values = {COUNT: group.count} | {folded(name): value for name, value in group.rows[0].items()}
+        values = {COUNT: group.count} | {folded(name): value for row in group.rows[:1] for name, value in row.items()}
         default = f"{self.about['workflow']}: {counted(group.count, 'row')} reached '{self.about['node']}'"
         return PLACEHOLDER.sub(lambda name: _shown(values[folded(name[1])]), self.message) or default
 

@@ -3,7 +3,7 @@
 import logging
 import re
 from itertools import accumulate
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -22,7 +22,10 @@ MAX_BRACKETS = 100
 
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
 _SECRET = "secret"
+_TEXT = "text"
 _ASCII_LOWER = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
+
+Tree = TypeVar("Tree", bound=exp.Expr)
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
@@ -77,7 +80,25 @@ def parse(text: str) -> exp.Expr:
     return tree
 
 
+class _Text:
+    """A tree's SQL, which a copy of the tree does not inherit."""
+
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+
+    def __deepcopy__(self, memo: object) -> None:
+        return None
+
+
+def finished(tree: Tree) -> Tree:
+    """For a tree that will run many times and never change: its SQL is written once."""
+    tree.meta[_TEXT] = _Text(to_sql(tree))
+    return tree
+
+
 def to_sql(tree: exp.Expr) -> str:
+    if text := tree.meta_get(_TEXT):
+        return str(text.sql)
     return DIALECT.generate(tree, comments=False, unsupported_level=ErrorLevel.IGNORE, normalize_functions=False)
 
 

@@ -134,6 +134,8 @@ runs = Table(
     _required("interruptions", Integer, 0),
     _required("problems", JSON, []),
     _required("charts", JSON, []),
+    _required("stream", Boolean, False),
+    Column("rates", JSON(none_as_null=True)),
     _required("has_results", Boolean, True),
     Index("runs_of_workspace", "workspace", "id"),
     Index("runs_of_workflow", "workspace", "workflow", "id"),

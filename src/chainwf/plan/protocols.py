@@ -44,6 +44,22 @@ class Stored:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """Rows in memory, read with the types of `schema`. The columns that they lack are NULL."""
+
+    table: pa.Table
+    schema: Schema
+
+
+@dataclass(frozen=True)
+class Resident:
+    """Rows that the embedded engine holds under a name, for many statements to read."""
+
+    name: str
+    schema: Schema
+
+
+@dataclass(frozen=True)
 class HiveFiles:
     """Files in one of Hive's formats. With a `delimiter`, and in any `sequence` file, the values are text."""
 
@@ -107,9 +123,15 @@ class Widened(Exception):
     """A source met values that its provisional types cannot hold, and has changed its schema."""
 
 
-if TYPE_CHECKING:
-    Relation: TypeAlias = ParquetFiles | HiveFiles | Stored | Schema | Feed | pa.Table
-    """What a table name can stand for. A schema stands for no rows."""
+Relation: TypeAlias = "ParquetFiles | HiveFiles | Stored | Batch | Resident | Schema | Feed | pa.Table"
+"""What a table name can stand for. A schema stands for no rows."""
+
+
+@dataclass(frozen=True)
+class Partitioning:
+    count: int | None = None
+    how: Literal["shuffle", "broadcast", "single"] = "shuffle"
+    keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -119,7 +141,7 @@ class Statement:
     tree: exp.Query
     tables: Mapping[str, Relation]
     timezone: str = "UTC"
-    partitions: Mapping[str, int] = field(default_factory=dict)
+    partitions: Mapping[str, Partitioning] = field(default_factory=dict)
     """For engines that have them: of its tables and named queries, and under "" of its result."""
 
 
@@ -252,6 +274,21 @@ class Source(Protocol):
 
 
 class Sink(Protocol):
+    on_updates: Literal["whole", "changes"] | None = None
+    """What it takes of a stream's result that changes: all of it each time, the rows that changed, or nothing."""
+    patience: float = 0.0
+    """The seconds for which a stream gathers rows between two commits."""
+    is_remote: bool = False
+    """Whether a failure may pass, so that a stream should try again."""
+
+    def continued(self) -> Sink:
+        """The sink for a stream's rows after its first commit. Raises NodeError if rows cannot be added."""
+        return self
+
+    def mark(self) -> str:
+        """One word that a stream puts at the end of the next token."""
+        return ""
+
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         """Write the rows where nobody sees them yet, and give their number."""
 

@@ -10,6 +10,7 @@ from sqlglot import exp
 from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import BatchFunction, Rows, Sink, Source, Stored
 from chainwf.plan.schema import Schema
+from chainwf.plan.streams import Timing
 from chainwf.plan.table import Signature, Table
 from chainwf.workflow.tree import Map
 
@@ -26,6 +27,7 @@ class Query:
 
     tree: exp.Query
     one_to_one: bool = False
+    timing: Timing | None = None
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Probe:
-    """A query with a small result, which `judge` must accept before the node's ports open."""
+    """A query with a small result, which `judge` must accept before the node's ports open.
+
+    If it is `divisible`, a stream may judge each batch alone.
+    """
 
     tree: exp.Query
     judge: Callable[[Rows], Outcome]
+    divisible: bool = False
 
 
 @dataclass(frozen=True)

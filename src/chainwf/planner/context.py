@@ -75,6 +75,14 @@ class NodeContext:
         return self._facts.host
 
     @property
+    def running(self) -> bool:
+        return self._facts.running
+
+    @property
+    def pins(self) -> Mapping[str, Any] | None:
+        return None if self._facts.pins is None else self._facts.pins.get(self.site.name, {})
+
+    @property
     def outcome(self) -> Outcome | None:
         return self._facts.outcomes.get(self.site.name)
 
@@ -159,6 +167,8 @@ class NodeContext:
             op = self._op_for(ref, steps[ref.port]) if ref.port in steps else replace(self.base, ref=ref)
             if isinstance(steps.get(ref.port), Finding) and not gates:
                 op = replace(op, waits=(Ref(self.site.name),))
+            if op.schema and not ref.port and self.site.component and (spread := self.site.component.spread()):
+                Table(ref.node, op.schema).columns(spread.keys, "partitioning")
             passive = isinstance(op.step, Pass) and bool(gates or not op.inputs)
             self.made[ref] = replace(op, waits=(*op.waits, *gates), passive=passive)
 

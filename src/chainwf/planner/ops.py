@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -129,5 +129,7 @@ class Facts:
     reached: set[str] = field(default_factory=set)
     """The nodes that have nothing left to wait for."""
     skipped: set[Ref] = field(default_factory=set)
+    pins: Mapping[str, Any] | None = None
+    """For a stream, the columns that its sources have been given."""
     kept: dict[object, Any] = field(default_factory=dict)
     """What must not be made twice: open sources, loaded files, computed parameters."""

@@ -165,7 +165,10 @@ class Planner:
         elif isinstance(steps, Inline):
             calls.inline(self, steps, context)
         elif steps is not None:
-            context.add(steps, ports)
+            try:
+                context.add(steps, ports)
+            except ExceptionGroup as group:
+                context.errors += [error for error in group.exceptions if isinstance(error, NodeError)]
 
     def _steps(self, component: Component, context: NodeContext) -> Steps | Expand | Inline | None:
         for _ in range(_MOST_ATTEMPTS):

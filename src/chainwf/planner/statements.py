@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from chainwf.dialect import trees
+from chainwf.plan.protocols import Partitioning
+from chainwf.plan.steps import Probe
 from chainwf.planner.ops import Op
 
 
@@ -26,3 +28,15 @@ def query_of(ops: Sequence[Op]) -> exp.Query:
     """The query for the last operation. Its tables are the scans among them, and stored results."""
     last = ops[-1].tree or trees.select("SELECT * FROM $rows", rows=trees.table(str(ops[-1].ref)))
     return nested({str(op.ref): op.tree for op in ops[:-1] if op.tree}, last)
+
+
+def partitions_of(ops: Sequence[Op], read: Sequence[Op]) -> dict[str, Partitioning]:
+    """For the statement of `ops`. Of the results that it has `read`, only a broadcast still matters."""
+    found = {}
+    for op in (*read, *ops):
+        spread = op.site.component and op.site.component.spread()
+        if not spread or op.passive or isinstance(op.step, Probe) or (op in read and spread.how != "broadcast"):
+            continue
+        if op.schema and all(map(op.schema.find, spread.keys)):
+            found["" if op is ops[-1] and op.tree else str(op.ref)] = spread
+    return found

@@ -14,7 +14,7 @@ from chainwf.connectors.fixed import rows_in_memory
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import NodeError, Problem, RunError, invalid
 from chainwf.folders import Scratch, cache_home
-from chainwf.plan.protocols import Sink, Source, Statement, Tally, Widened
+from chainwf.plan.protocols import Sink, Source, Statement, Stored, Tally, Widened
 from chainwf.plan.schema import Schema
 from chainwf.plan.steps import BatchMap, Scan
 from chainwf.planner import ordering
@@ -39,11 +39,11 @@ _LONGEST_PAUSE_SECONDS = 30
 class Run(ExitStack):
     """Entering it checks the workflow. Its results can be read until it is left."""
 
-    def __init__(self, request: Request, listener: Listener) -> None:
+    def __init__(self, request: Request, listener: Listener, facts: Facts | None = None) -> None:
         super().__init__()
         self._request = request
         self._emit = listener
-        self._facts = Facts(running=True)
+        self._facts = facts or Facts(running=True)
         self._token = request.ledger.token if request.ledger else os.urandom(12).hex()
         self._ended: dict[Ref, State] = {}
         self._done: dict[Ref, Done] = {}
@@ -99,6 +99,9 @@ class Run(ExitStack):
 
     def has_rows(self, ref: Ref) -> bool:
         return ref in self._done
+
+    def stored(self, ref: Ref) -> Stored | None:
+        return self._done[ref].stored if ref in self._done else None
 
     def row_count(self, ref: Ref) -> int:
         return self._done[ref].rows

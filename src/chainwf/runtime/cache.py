@@ -21,6 +21,7 @@ from chainwf.workflow.graph import Ref
 
 VERSION = 1
 KEPT_DAYS = 30
+_READING_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Kept:
     columns: Schema
     order: Order
     timezone: str
+    is_cut: bool
+    """Whether they are only a stream's latest."""
 
 
 def folder_for(workflow: Workflow) -> Path:
@@ -64,7 +67,7 @@ def kept_rows(folder: Path, ref: Ref) -> Kept | None:
     schema, needs = Schema.of(Column(*column) for column in entry["columns"]), entry["needs"]
     columns = Schema.of(c for c in schema if c.name != ORDER and (needs is None or folded(c.name) in needs))
     stored = Stored(folder / entry["data"], schema, entry["rows"])
-    return Kept(stored, columns, tuple(map(tuple, entry["order"])), entry["timezone"])
+    return Kept(stored, columns, tuple(map(tuple, entry["order"])), entry["timezone"], entry["cut"])
 
 
 class Cache:
@@ -100,6 +103,19 @@ class Cache:
                 (shutil.rmtree if old.is_dir() else os.unlink)(old)
         if not keys:
             return
+        self._write(op, keys, done, target, keep_rows)
+
+    def publish(self, op: Op, stored: Stored, is_cut: bool) -> None:
+        """A stream's rows for now. The earlier ones stay a while, since someone may be reading them."""
+        self._write(op, (), Done(stored.rows, stored), None, True, is_cut)
+        current = {json.loads(receipt.read_bytes())["data"] for receipt in self._folder.glob("*.json")}
+        for file in self._folder.glob("*.parquet"):
+            if file.name not in current and file.stat().st_mtime < time.time() - _READING_SECONDS:
+                file.unlink()
+
+    def _write(
+        self, op: Op, keys: Collection[str], done: Done, target: str | None, keep_rows: bool, is_cut: bool = False
+    ) -> None:
         data = f"{os.urandom(12).hex()}.parquet" if keep_rows and done.stored else None
         entry = {
             "version": VERSION,
@@ -112,6 +128,7 @@ class Cache:
             "data": data,
             "order": op.order,
             "timezone": op.site.timezone,
+            "cut": is_cut,
         }
         with suppress(OSError):
             if data and done.stored:
@@ -120,7 +137,7 @@ class Cache:
                     atomic.flush(part)
             draft = self._scratch / "receipt.json"
             draft.write_text(json.dumps(entry))
-            draft.replace(_receipt(self._folder, ref))
+            draft.replace(_receipt(self._folder, op.ref))
 
     def _borrow(self, name: str, schema: Schema, rows: int) -> Stored | None:
         """Link the rows into this run's folder, where another run cannot remove them."""

@@ -1,6 +1,6 @@
 """What a run reports as it goes. Listeners are called in the thread that started the run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,5 +44,19 @@ class Warned:
     problem: Problem
 
 
-Event = StageStarted | Progressed | StageEnded | Warned
+@dataclass(frozen=True)
+class Streamed:
+    """A stream's last second, and its run's totals by node. `latency` is from reading a batch to delivering it."""
+
+    rows_per_second: float
+    latency: float | None
+    lag: Mapping[str, int]
+    """What has not been read, by unit."""
+    tallies: Mapping[str, Tally]
+    late: Mapping[str, int]
+    rows: Mapping[str, int]
+    stored: Sequence[str] = ()
+
+
+Event = StageStarted | Progressed | Streamed | StageEnded | Warned
 Listener = Callable[[Event], None]

@@ -29,12 +29,12 @@ from chainwf.plan.protocols import (
     Widened,
 )
 from chainwf.plan.schema import Schema, folded
-from chainwf.plan.steps import BatchMap, Deliver, Outcome, Probe, Procedure, Scan
+from chainwf.plan.steps import BatchMap, Deliver, Outcome, Procedure, Scan
 from chainwf.planner.binding import why_text
 from chainwf.planner.chain import Chained, Stage
 from chainwf.planner.needs import Wanted
 from chainwf.planner.ops import Op
-from chainwf.planner.statements import query_of
+from chainwf.planner.statements import partitions_of, query_of
 from chainwf.workflow.graph import Ref
 
 if TYPE_CHECKING:
@@ -193,12 +193,8 @@ class Job:
                     if relation.schema != op.schema:
                         raise Widened
         self._stop_if_cancelled()
-        partitions = {
-            "" if op is ops[-1] and op.tree else str(op.ref): op.site.component.partitions
-            for op in ops
-            if op.site.component and op.site.component.partitions and not (op.passive or isinstance(op.step, Probe))
-        }
-        return Statement(query_of(ops), tables, self.stage.root.site.timezone, partitions)
+        read = [self._plan.ops[ref] for ref in self._inputs if str(ref) in tables]
+        return Statement(query_of(ops), tables, self.stage.root.site.timezone, partitions_of(ops, read))
 
     def _finish_reading(self) -> dict[str, Tally]:
         tallies, widened = {}, False

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from chainwf.folders import data_home
-from chainwf.runtime.events import Event, Progressed
+from chainwf.runtime.events import Event, Progressed, Streamed
 
 VERSION = 1
 KEPT_DAYS = 90
@@ -45,7 +45,7 @@ class Journal:
                 _prune()
 
     def __call__(self, event: Event) -> None:
-        if not isinstance(event, Progressed):
+        if not isinstance(event, Progressed | Streamed):
             self._write(recorded(event))
 
     def close(self, state: str, problems: list[dict[str, Any]]) -> None:

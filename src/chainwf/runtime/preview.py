@@ -1,6 +1,7 @@
 """Look at a workflow without running it."""
 
 from contextlib import closing
+from dataclasses import replace
 
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.planner.chain import Chained, Chainer
@@ -9,9 +10,9 @@ from chainwf.runtime.request import Request, first_plan, shown_results
 
 
 def checked(request: Request) -> Plan:
-    """The plan with its problems, having read no more than a sample of the data."""
+    """The plan with its problems, having read no more than a sample of the data. Followed sources are streams."""
     with closing(DuckDBEngine()) as engine:
-        return request.plan(Facts(), engine, {})
+        return replace(request, stream=True).plan(Facts(), engine, {})
 
 
 def chained(request: Request) -> Chained:

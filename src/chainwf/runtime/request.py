@@ -1,7 +1,7 @@
 """What a run, or a look at one, is asked to do, and the first plan that answers it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -44,6 +44,10 @@ class Request:
     trial: "Trial | None" = None
     charts: bool = False
     """Whether the rows of every chart are kept."""
+    stream: bool = False
+    """Whether a `read` with `follow` is a stream."""
+    part: Callable[[Plan], Plan] | None = None
+    """Cuts the plan down to what should run."""
 
     def __post_init__(self) -> None:
         if self.engine not in (None, "duckdb", "spark") or (self.remote and self.engine == "duckdb"):
@@ -70,7 +74,14 @@ class Request:
 
     def plan(self, facts: Facts, calculator: Calculator, inputs: Mapping[str, Source]) -> Plan:
         facts.host = self.host
+        facts.pins = {} if self.stream and facts.pins is None else facts.pins
         plan = reviewed(make_plan(self.workflow, self.params, facts, calculator, inputs), self, calculator)
+        if self.part:
+            return self.part(plan)
+        if self.stream and any(op.site.component and op.site.component.follows() for op in plan.ops.values()):
+            from chainwf.planner.streaming.planning import stream_plan
+
+            plan.problems += stream_plan(plan, calculator).problems
         return self.trial.cut(plan, shown_results(plan, self), calculator) if self.trial else plan
 
     @property
@@ -127,7 +138,9 @@ def _is_idle(op: Op) -> bool:
     """Whether it only repeats what was written, or is a port for rejects that cannot have any."""
     component = op.site.component
     keeps_none = op.ref.port == "rejects" and getattr(component, "on_bad_rows", None) == "fail"
-    return keeps_none or bool(component and (component.path_written() or op.site.type == "notify"))
+    return (
+        keeps_none or op.site.type in ("write", "save_model", "notify") or bool(component and component.path_written())
+    )
 
 
 def _settle(plan: Plan) -> bool:

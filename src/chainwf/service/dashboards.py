@@ -1,4 +1,4 @@
-"""Dashboards: charts from the latest successful runs."""
+"""Dashboards: charts from the latest successful runs, or from streams."""
 
 from collections.abc import Mapping, Sequence
 
@@ -87,7 +87,8 @@ def _latest(place: Place, workflow: str) -> list[Source]:
     """None or one. A backfill is about the past, so it counts only if there is no other."""
     columns = tables.runs.c
     query = sa.select(columns.id, columns.ended).order_by(columns.id.desc()).limit(1)
-    query = query.filter_by(workspace=place.workspace, workflow=workflow, state="succeeded", has_results=True)
+    query = query.filter_by(workspace=place.workspace, workflow=workflow, has_results=True)
+    query = query.where((columns.state == "succeeded") | (columns.stream & columns.rates.is_not(None)))
     found = place.store.rows(query.where(columns.origin != "backfill")) or place.store.rows(query)
     return [Source(workflow=workflow, run=run["id"], ended=run["ended"]) for run in found]
 

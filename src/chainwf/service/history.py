@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from chainwf.errors import Problem, counted, storable
 from chainwf.metadata.store import Row, Writing
-from chainwf.metadata.tables import logs, stages, stamp
+from chainwf.metadata.tables import logs, runs, stages, stamp
 
 MOST_LOG_LINES = 20_000
 
@@ -17,6 +17,9 @@ def record(writing: Writing, run: str, event: Row) -> None:
     when = event["time"]
     if event["kind"] == "Warned":
         log(writing, run, "warning", str(Problem(**event["problem"])), when)
+        return
+    if event["kind"] == "Streamed":
+        _note_rates(writing, run, event)
         return
     key, title = {"run": run, "name": event["name"]}, " > ".join(event["nodes"])
     facts = {"nodes": event["nodes"], "changed": stamp(when), "progress": None}
@@ -48,6 +51,22 @@ def conclude(
     for problem in problems:
         log(writing, run, problem.severity, str(problem), when)
     log(writing, run, "error" if state == "failed" else "info", f"run {state}", when)
+
+
+def _note_rates(writing: Writing, run: str, event: Row) -> None:
+    tallies = event["tallies"]
+    totals = {name: sum(tally[name] for tally in tallies.values()) for name in ("read", "rejected")}
+    rates = {name: event[name] for name in ("rows_per_second", "latency", "lag")} | totals
+    writing.update(runs, {"id": run}, rates=rates | {"late": sum(event["late"].values()), "time": stamp(event["time"])})
+    counts = {node: tally["read"] for node, tally in tallies.items()} | event["rows"]
+    for name, rows in counts.items():
+        facts = {
+            "rows": rows,
+            "stored": name in event["stored"],
+            "counts": {name: tallies[name]} if name in tallies else {},
+        }
+        changed = (writing.find(stages, run=run, name=name) or {"changed": stamp()})["changed"]
+        writing.put(stages, {"run": run, "name": name}, nodes=[name], state="running", changed=changed, **facts)
 
 
 def _ending(event: dict[str, Any]) -> str:

@@ -31,6 +31,7 @@ _HELD_BACK = runs.c.exclusive & sa.exists().where(
     _other.c.workspace == runs.c.workspace,
     _other.c.workflow == runs.c.workflow,
     _other.c.origin != COMMAND,
+    ~_other.c.stream,
     (_other.c.id < runs.c.id) | (_other.c.state == "running"),
 )
 _AT_THEIR_LIMIT = (
@@ -46,6 +47,7 @@ _NEXT = (
     .where(runs.c.state.in_(("queued", "interrupted")), _OURS, runs.c.user.not_in(_AT_THEIR_LIMIT), ~_HELD_BACK)
     .order_by(runs.c.priority.desc(), runs.c.id)
 )
+_NEXT_STREAM = _NEXT.where(runs.c.stream)
 
 
 class Lost(Exception):
@@ -78,7 +80,9 @@ def fire(
     settings, owner = trigger["settings"], {"workspace": trigger["workspace"], "workflow": trigger["workflow"]}
     version = workflows.found(writing, trigger["workspace"], trigger["workflow"])
     if settings["overlap"] == "skip" and (
-        other := writing.value(sa.select(runs.c.id).filter_by(**owner).where(runs.c.state.in_(OPEN), _OURS))
+        other := writing.value(
+            sa.select(runs.c.id).filter_by(**owner).where(runs.c.state.in_(OPEN), _OURS, ~runs.c.stream)
+        )
     ):
         history.log(writing, other, "warning", f"the run for {stamp(when)} was skipped, since this one had not ended")
         return
@@ -86,13 +90,14 @@ def fire(
     add(writing, version, version["author"], origin, limited, scheduled_time=stamp(when), **facts)
 
 
-def claim(store: Store, lease: float) -> Row | None:
+def claim(store: Store, lease: float, only_streams: bool = False) -> Row | None:
     """The next run that may start, with its text."""
+    query = _NEXT_STREAM if only_streams else _NEXT
     with store.reading() as reading:
-        if not reading.row(_NEXT):
+        if not reading.row(query):
             return None
     with store.writing() as writing:
-        if not (run := writing.row(_NEXT)):
+        if not (run := writing.row(query)):
             return None
         taken = {"fence": run["fence"] + 1, "lease": time.time() + lease, "started": run["started"] or stamp()}
         writing.update(runs, {"id": run["id"]}, state="running", **taken)

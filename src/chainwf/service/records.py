@@ -90,6 +90,19 @@ class RunSummary(TypedDict):
     created: str
     started: str | None
     ended: str | None
+    stream: bool
+
+
+class Rates(TypedDict):
+    """A stream's last second, and its totals since it last started. `latency` is in seconds, and `lag` by unit."""
+
+    time: str
+    rows_per_second: float
+    latency: float | None
+    lag: dict[str, int]
+    read: int
+    rejected: int
+    late: int
 
 
 class Stage(TypedDict):
@@ -116,6 +129,7 @@ class Run(RunSummary):
     stages: list[Stage]
     nodes: dict[str, StageState]
     charts: list[str]
+    rates: Rates | None
 
 
 class LogLine(TypedDict):
@@ -185,6 +199,7 @@ class Checked(TypedDict):
     problems: list[Problem]
     nodes: dict[str, CheckedNode]
     stages: list[list[str]]
+    follows: bool
 
 
 class Inspected(Page):

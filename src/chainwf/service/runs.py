@@ -36,13 +36,22 @@ _TELLING: tuple[StageState, ...] = ("not run", "skipped", "reused", "succeeded",
 
 
 def submit(
-    place: Place, name: str, version: int | None, params: Mapping[str, object], priority: int, options: Row
+    place: Place,
+    name: str,
+    version: int | None,
+    params: Mapping[str, object],
+    priority: int,
+    options: Row,
+    stream: bool = False,
 ) -> Run:
     place.require_writable()
     with place.store.writing() as writing:
         saved = workflows.found(writing, place.workspace, name, version)
         _require_params(saved["outline"], params)
-        id = queue.add(writing, saved, place.caller.name, "api", params=params, priority=priority, options=options)
+        if stream:
+            _require_no_stream(writing, saved)
+        facts = {"params": params, "priority": priority, "options": options, "stream": stream}
+        id = queue.add(writing, saved, place.caller.name, "api", True, **facts)
         place.note(writing, "start run", f"{name}, {id}")
     queued = describe(place.caller, id)
     place.store.queued.set()
@@ -161,9 +170,11 @@ def rerun(caller: Caller, sandbox: Sandbox, id: str, node: str | None, latest: b
     if node is not None and node not in names:
         raise Refusal(f"no node {excerpt(node)}", suggest(node, names, "nodes"))
     redone = run["options"].get("redone", {}) | ({node: new_run_id()} if node else {})
-    facts: dict[str, Any] = {name: run[name] for name in ("params", "priority", "scheduled_time")}
-    facts |= {"options": run["options"] | {"redone": redone}, "text": text, "earlier": id}
+    facts: dict[str, Any] = {name: run[name] for name in ("params", "priority", "scheduled_time", "stream")}
+    facts |= {"options": run["options"] | {"redone": redone, "reset": False}, "text": text, "earlier": id}
     with place.store.writing() as writing:
+        if run["stream"]:
+            _require_no_stream(writing, saved)
         new = queue.add(writing, saved, caller.name, "rerun", **facts)
         place.note(writing, "rerun", f"{id} as {new}")
     place.store.queued.set()
@@ -185,6 +196,12 @@ def add_nodes(caller: Caller, sandbox: Sandbox, id: str, nodes: Mapping[str, obj
     return describe(caller, id)
 
 
+def _require_no_stream(writing: Writing, saved: Row) -> None:
+    same = sa.select(runs.c.id).filter_by(workspace=saved["workspace"], workflow=saved["name"], stream=True)
+    if other := writing.value(same.where(runs.c.state.in_(queue.OPEN))):
+        raise Conflict(f"'{saved['name']}' is streaming already, as the run {other}", "cancel that first")
+
+
 def _extend(writing: Writing, run: Row, text: str) -> None:
     if _open(writing.find(runs, id=run["id"]))["revision"] != run["revision"]:
         raise Conflict("other nodes were added in the meantime", "try again")
@@ -200,6 +217,8 @@ def _ours(run: Row | None) -> Row:
 def _open(found: Row | None) -> Row:
     if (run := _ours(found))["state"] in queue.ENDED:
         raise Conflict(f"the run has ended: it is {run['state']}", "save the nodes, and rerun with the latest version")
+    if run["stream"]:
+        raise Conflict("a stream's nodes cannot change while it runs")
     return run
 
 

@@ -17,6 +17,7 @@ from chainwf.service.access import home_of
 _POLL_SECONDS = 0.2
 _BEAT_SECONDS = 0.4
 _COMMIT_SECONDS = 20
+_SEASONING_REPORTS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class _Stop(Exception):
 
 
 class Worker:
-    """Runs up to `slots` at once. When `stopping` is set, it hands them back to the queue."""
+    """Runs up to `slots` at once, and any streams. When `stopping` is set, it hands them back to the queue."""
 
     def __init__(self, store: Store, stopping: threading.Event, slots: int, memory: int, lease: float) -> None:
         self.store, self.stopping, self.memory, self.lease = store, stopping, memory, lease
@@ -37,10 +38,12 @@ class Worker:
         self.store.queued.wait(_POLL_SECONDS)
         self.store.queued.clear()
         queue.expire(self.store)
-        while len(self._threads) < self._slots and not self.stopping.is_set():
-            if not (run := queue.claim(self.store, self.lease)):
+        while not self.stopping.is_set():
+            is_full = sum(thread.name.startswith("run") for thread in self._threads) >= self._slots
+            if not (run := queue.claim(self.store, self.lease, only_streams=is_full)):
                 return
-            thread = threading.Thread(target=self._carry_out, args=(run,), name=f"run {run['id']}", daemon=True)
+            name = f"{'stream' if run['stream'] else 'run'} {run['id']}"
+            thread = threading.Thread(target=self._carry_out, args=(run,), name=name, daemon=True)
             self._threads.append(thread)
             thread.start()
 
@@ -67,6 +70,7 @@ class _Attempt:
         self._beaten = time.monotonic()
         self._unwanted_since: float | None = None
         self._locks = ExitStack()
+        self._reports = 0
 
     def carry_out(self) -> None:
         store, run = self._worker.store, self._run
@@ -87,6 +91,9 @@ class _Attempt:
                 finally:
                     child.kill()
         except ChainwfError as error:
+            if self._is_seasoned:
+                self._interrupt(f"the stream failed, and starts again: {error}")
+                return
             self._settle("failed", error.problems)
         except _Stop:
             self._settle(None)
@@ -107,13 +114,18 @@ class _Attempt:
     def _mourn(self, death: sandbox.Died, memory: int) -> None:
         """A process that was killed from outside is tried again; one that ended itself would only do so again."""
         if death.status in (-signal.SIGKILL, -signal.SIGTERM, 255, None):  # 255: the process that forked it has gone.
-            with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
-                queue.interrupt(writing, now, "its process was killed", queue.MOST_CRASHES)
+            self._interrupt("its process was killed")
+        elif self._is_seasoned:
+            self._interrupt(f"its process crashed with status {death.status}")
         else:
             hint = f"it may have run out of memory: the limit is {memory / 1e9:g} GB"
             self._settle(
                 "failed", [Problem(message=f"the run's process crashed with status {death.status}", hint=hint)]
             )
+
+    def _interrupt(self, cause: str) -> None:
+        with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
+            queue.interrupt(writing, now, cause, queue.MOST_CRASHES)
 
     def _tick(self) -> None:
         if time.monotonic() - self._beaten > _BEAT_SECONDS or self._worker.stopping.is_set():
@@ -140,6 +152,14 @@ class _Attempt:
     def _record(self, event: Row) -> None:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
             history.record(writing, now["id"], event)
+            self._reports += event["kind"] == "Streamed"
+            if self._reports == _SEASONING_REPORTS:
+                writing.update(runs, {"id": now["id"]}, interruptions=0)
+
+    @property
+    def _is_seasoned(self) -> bool:
+        """A stream that has worked for a while is started again whatever ends it, and its past is forgiven."""
+        return self._reports >= _SEASONING_REPORTS
 
     def _note_charts(self, nodes: list[str]) -> None:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):

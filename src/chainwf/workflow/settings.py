@@ -87,6 +87,12 @@ class Invalid(ValueError):
 
 
 Duration = Annotated[float, BeforeValidator(seconds), WithJsonSchema({"type": "string", "pattern": f"^{_DURATION}$"})]
+Lateness = Annotated[
+    float,
+    BeforeValidator(lambda text: 0.0 if re.fullmatch(r"0 ?(ms|s|m|h|d)?", str(text)) else seconds(text)),
+    WithJsonSchema({"type": "string", "pattern": f"^(0|{_DURATION})$"}),
+]
+"""A duration that may be zero."""
 Size = Annotated[int, BeforeValidator(byte_count), WithJsonSchema({"type": "string", "pattern": f"^{_SIZE}$"})]
 TimeZone = Annotated[str, BeforeValidator(zone_named), WithJsonSchema({"type": "string", "format": "timezone"})]
 ColumnName = Annotated[str, WithJsonSchema({"type": "string", "format": "column"})]

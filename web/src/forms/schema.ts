@@ -38,4 +38,4 @@ export const kindOfValue = (value: Value): Kind =>
 export const isSql = ({ format }: Schema) => format === "sql" || format === "query";
 
 /** The settings that every node has. */
-export const COMMON = ["after", "priority", "retries", "timeout", "persist", "partitions", "description"];
+export const COMMON = ["after", "priority", "retries", "timeout", "persist", "partitions", "partitioning", "description"];

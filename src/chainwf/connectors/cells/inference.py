@@ -81,6 +81,8 @@ class Chooser:
         column = Column(self._name, declared.type)
         if declared.type == TEXT:
             return Text()
+        if declared.structure:
+            return Nested(declared.type, declared.structure)
         if declared.format:
             return Formatted(declared.type, declared.format)
         if column.family == "numbers":

@@ -73,9 +73,15 @@ class Decoder:
     usual_marks = ".,"
     """Those of `1.234` and `1,234` that this file can be trusted to write the English way."""
     remarks: Sequence[NodeError] = ()
+    carried: Any = None
+    """For JSON: what it must know of the lines so far, to go on with a `file` that holds the next ones."""
 
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
+
+    def whole_records(self, lines: bytes) -> int:
+        """Where the last record of these lines ends."""
+        return len(lines)
 
     def sampled_blocks(self) -> Iterator[Block]:
         """For when only the first few are wanted, and only their types matter."""

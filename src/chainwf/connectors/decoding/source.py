@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from chainwf.connectors.cells.forms import Cellwork, any_holds
 from chainwf.connectors.cells.inference import Conventions
+from chainwf.connectors.cells.nested import Nested
 from chainwf.connectors.cells.numbers import Number
 from chainwf.connectors.decoding.blocks import Files
-from chainwf.connectors.decoding.columns import Columns
+from chainwf.connectors.decoding.columns import Columns, Final
 from chainwf.connectors.decoding.decoder import BAD_ENCODING, Block, Cells, Decoder, LineError
 from chainwf.connectors.decoding.feed import FileFeed, bad_row_error
 from chainwf.connectors.files.kinds import DNS_FORMATS
@@ -18,9 +20,10 @@ from chainwf.connectors.files.locate import DataFile, fingerprint
 from chainwf.connectors.files.options import ReadOptions
 from chainwf.errors import NodeError, listing, suggest
 from chainwf.plan.protocols import Calculator, Foreseen, Source, Widened
-from chainwf.plan.schema import REJECTS, Schema, folded
+from chainwf.plan.schema import REJECTS, TEXT, UNTYPED, Schema, folded
 
 _SAMPLED_FILES = 4
+_PINNED = ("delimiter", "skip", "header", "decimal", "date_format")
 _TOTAL = re.compile(r"""(?i)\W*(grand )?(totals?|sum|summe|gesamt|toplam)["' :]*[,;|\t]""")
 _MOST_BYTES_TO_SETTLE = 256 * 2**20
 
@@ -87,6 +90,24 @@ class DecodedSource(Source):
         first, *others = (decoder.settings() for _, decoder in self.decoders)
         agreed = {name: value for name, value in first.items() if all(o.get(name) == value for o in others)}
         return agreed | self._columns.settings()
+
+    def pins(self) -> dict[str, Any] | None:
+        """For `Records`: the types and the layout that the sample showed. None if it had no row to show them."""
+        self._columns.conclude(self.schema().names)
+        typings, found = self._columns.typings(), self.decoders[0][1].settings() | self._columns.settings()
+        if not any(rows for rows, _ in self._densities) and not all(typing.declared for typing in typings):
+            return None
+        columns = [
+            {
+                "name": typing.name,
+                "type": form.type if form.type != UNTYPED else TEXT,
+                "final": isinstance(form, Final),
+                "structure": form.structure if isinstance(form, Nested) else None,
+            }
+            for typing in typings
+            for form in [typing.reading.form]
+        ]
+        return {"columns": columns, "settings": {name: found[name] for name in _PINNED if name in found}}
 
     @cached_property
     def rejects(self) -> "Rejects":

@@ -76,11 +76,11 @@ def _last_line_end(data: bytes, before: int, complete: bool = False) -> int:
 
 
 def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
-    size = FIRST_BLOCK_BYTES
+    size = FIRST_BLOCK_BYTES if file.content is None else BLOCK_BYTES
     try:
-        with pa.OSFile(str(file.path)) as raw:
+        with pa.OSFile(str(file.path)) if file.content is None else pa.BufferReader(file.content) as raw:
             stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
-            if file.start or file.end:
+            if file.content is None and (file.start or file.end):
                 stream = raw.get_stream(file.start, (file.end or raw.size()) - file.start)
             stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
             lines = io.BufferedReader(stream)

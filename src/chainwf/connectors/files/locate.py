@@ -40,10 +40,12 @@ class DataFile:
     start: int = 0
     end: int | None = None
     """The bytes to read, which are whole lines."""
+    content: bytes | None = None
+    """Those bytes, unpacked, if they have been read already."""
 
     @property
     def compression(self) -> Compression | None:
-        return compression_of(self.path)
+        return compression_of(self.path) if self.content is None else None
 
 
 def compression_of(path: Path) -> Compression | None:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}
+
 
 @dataclass(frozen=True)
 class Declared:
@@ -14,6 +16,8 @@ class Declared:
     type: str
     format: str | None = None
     nulls: tuple[str, ...] = ()
+    structure: str | None = None
+    """For nested JSON that was inferred, its shape."""
 
 
 @dataclass(frozen=True)

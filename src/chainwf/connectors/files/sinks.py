@@ -24,6 +24,8 @@ _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 class _Staging(Sink):
+    patience = 2.0
+
     def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
         self._label = label(target.path, base)
         self._target = replace(target, path=target.path.resolve())
@@ -31,6 +33,15 @@ class _Staging(Sink):
         self._mode = mode
         self._scratch: Scratch | None = None
         self._schema = Schema()
+        self._base = base
+        self.on_updates = None if mode == "append" else "whole"
+
+    def continued(self) -> Sink:
+        if self._mode == "replace_partitions":
+            raise NodeError(
+                "a stream's rows come bit by bit, so they replace no partition", "use  mode: append", setting="mode"
+            )
+        return type(self)(self._target, "append", self._base)
 
     def abort(self) -> None:
         if self._scratch:
@@ -74,6 +85,14 @@ class FileSink(_Staging):
             if self._target.path.exists() and not self._target.path.is_file():
                 raise NodeError(f"{self._label} is a pipe or a device", "to print rows, use --show", setting="path")
 
+    def continued(self) -> Sink:
+        if self._target.format in ("json", "xlsx"):
+            message = f"a stream's rows cannot be added to a {self._target.format} file"
+            raise NodeError(message, "write jsonl, csv or Parquet", setting="path")
+        return (
+            super().continued() if self._target.format == "parquet" else GrowingFile(self._target, "append", self._base)
+        )
+
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with self._reporting():
             if self._target.format == "xlsx":
@@ -105,6 +124,33 @@ class FileSink(_Staging):
 
     def _passage(self, token: str) -> Path:
         return self._target.path.with_name(f".chainwf-commit-{hashlib.sha256(token.encode()).hexdigest()[:24]}")
+
+
+class GrowingFile(_Staging):
+    """Lines added in place. A token ends with the file's size, so a repeat finds its lines there and completes them."""
+
+    patience = 0.0
+
+    def mark(self) -> str:
+        with self._reporting():
+            return str(self._target.path.stat().st_size if self._target.path.exists() else 0)
+
+    def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
+        self._rows = session, statement
+        return 0
+
+    def commit(self, token: str) -> None:
+        (session, statement), offset, path = self._rows, int(token.rpartition(" ")[2]), self._target.path
+        with self._reporting():
+            draft = self._staged if self._scratch else self._stage(Schema())
+            session.export(statement, replace(self._target, path=draft, header=self._target.header and not offset))
+            lines = draft.read_bytes()
+            with path.open("a+b") as file:
+                file.seek(offset)
+                there = file.read(len(lines))
+                file.write(lines.removeprefix(there))
+                file.flush()
+                os.fsync(file.fileno())
 
 
 class FolderSink(_Staging):

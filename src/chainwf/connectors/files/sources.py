@@ -29,7 +29,7 @@ class Opened:
 
 def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> Opened:
     if not files:
-        return no_rows(_without_files(options))
+        return no_rows(without_files(options))
     if not KINDS[options.format].decoder:
         return Opened(HiveSource(files, options), FixedRows(REJECTS))
     written = manifest.above(files[0].path, len(files[0].partitions))
@@ -65,7 +65,7 @@ def no_rows(schema: Schema) -> Opened:
     return Opened(FixedRows(schema), FixedRows(REJECTS))
 
 
-def _without_files(options: ReadOptions) -> Schema:
+def without_files(options: ReadOptions) -> Schema:
     """The columns that the settings alone imply."""
     fixed = {} if options.pattern else {column.name: column.type for column in KINDS[options.format].columns}
     named = [*options.names, *re.findall(r"\(\?P?<(\w+)>", options.pattern or "")]

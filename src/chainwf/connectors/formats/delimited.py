@@ -94,6 +94,9 @@ class Delimited(Decoder):
             yield replace(block, header=min(header, block.skipped))
             header = 0
 
+    def whole_records(self, lines: bytes) -> int:
+        return self._last_record_end(lines, len(lines)) if self._quote else len(lines)
+
     def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
         indexes = [index for index, name in enumerate(self.names) if wanted(name)]
         notes = self._notes(block.data) if block.last and self._options.skip_footer is None else 0

@@ -50,12 +50,14 @@ class StampedDecoder(LogDecoder):
     divisible = False
 
     def blocks(self) -> Iterator[Block]:
-        place, has_year = _Place(None, 0), False
+        has_year = bool(self.file.start and self.carried)
+        place = _Place(*self.carried) if has_year else _Place(None, 0)
         for block in super().blocks():
             days = _days(text.split_lines(block)[0])
             if not has_year and days.null_count < len(days):
                 place, has_year = _Place(None, self.first_year), True
             years, place = _years(days, place)
+            self.carried = [place.day, place.year] if has_year else None
             yield replace(block, extra=years)
 
     def sampled_blocks(self) -> Iterator[Block]:

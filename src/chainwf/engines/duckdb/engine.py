@@ -19,7 +19,7 @@ from chainwf.dialect.syntax import to_sql
 from chainwf.engines.duckdb import macros, relations, writing
 from chainwf.engines.duckdb.errors import translated
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import BatchFunction, FileTarget, Local, Result, Rows, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, FileTarget, Local, Resident, Result, Rows, Statement, Stored
 from chainwf.plan.schema import Column, Schema
 
 if TYPE_CHECKING:
@@ -84,6 +84,14 @@ class DuckDBEngine:
     def values(self, statement: Statement) -> Rows:
         with self._borrowed() as session:
             return session.values(statement)
+
+    def keep(self, statement: Statement, schema: Schema) -> Resident:
+        with self._borrowed() as session:
+            return session.keep(statement, schema)
+
+    def release(self, rows: Resident) -> None:
+        with self._lock:
+            self._database.execute(f"DROP TABLE {rows.name}")
 
     def count(self, rows: Relation) -> int:
         return int(str(self.values(Statement(trees.select("SELECT count(*) FROM rows"), {"rows": rows}))[0][0]))
@@ -154,6 +162,12 @@ class DuckDBSession:
         from chainwf.engines.duckdb.mapping import mapped
 
         return mapped(self, statement, load, types, ordered, path)
+
+    def keep(self, statement: Statement, schema: Schema) -> Resident:
+        rows = Resident(f"__chainwf_{os.urandom(8).hex()}", schema)
+        with self._prepared(statement) as sql:
+            self._connection.execute(f"CREATE TABLE {rows.name} AS {sql}")
+        return rows
 
     def evaluate(self, statement: Statement) -> int:
         with self._prepared(statement) as sql:

@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, listing, suggest
-from chainwf.plan.protocols import BatchFunction, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, Calculator, Statement, Stored
 from chainwf.plan.schema import ORDER, Schema
 from chainwf.plan.table import require_distinct
 
@@ -32,15 +32,11 @@ def mapped(
     ordered: bool,
     path: Path,
 ) -> Stored:
-    wanted = session.fetch(Statement(_ALL, {"rows": types}, statement.timezone)).schema if types else pa.schema([])
-    with _users_code():
-        function = load()
+    function = checked(load, types, session, statement.timezone)
     with _Spool(path) as spool:
         with closing(session.stream(statement)) as batches:
             for batch in batches:
-                with _users_code():
-                    result = function(batch)
-                table = _cast(_as_table(result), wanted)
+                table = function(batch)
                 if ordered:
                     serial = pa.StructArray.from_arrays([pa.arange(spool.rows, spool.rows + len(table))], ["k0"])
                     table = table.append_column(ORDER, serial)
@@ -51,6 +47,22 @@ def mapped(
         schema = Schema.of(types.find(column.name) or column for column in found)
         tree = trees.select("SELECT $star FROM rows", star=exp.Star(replace=casts or None))
         return session.store(Statement(tree, rows.tables, rows.timezone), schema, path)
+
+
+def checked(
+    load: Callable[[], BatchFunction], types: Schema, calculator: Calculator, timezone: str
+) -> Callable[[pa.RecordBatch], pa.Table]:
+    """The function, with its faults as NodeError, and its result as a table with `types`."""
+    wanted = calculator.fetch(Statement(_ALL, {"rows": types}, timezone)).schema if types else pa.schema([])
+    with _users_code():
+        function = load()
+
+    def apply(batch: pa.RecordBatch) -> pa.Table:
+        with _users_code():
+            result = function(batch)
+        return _cast(_as_table(result), wanted)
+
+    return apply
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import to_sql
-from chainwf.plan.protocols import Feed, ParquetFiles, Stored
+from chainwf.plan.protocols import Batch, Feed, ParquetFiles, Resident, Stored
 from chainwf.plan.schema import TEXT, UNTYPED, Schema
 
 if TYPE_CHECKING:
@@ -33,6 +33,10 @@ def sql(relation: Relation, register: Callable[[object], str]) -> str:
         return f"SELECT {items} FROM read_parquet({files}, hive_partitioning = false)"
     if isinstance(relation, ParquetFiles):
         return to_sql(_parquet(relation))
+    if isinstance(relation, Batch):
+        return f"SELECT {_typed(relation.schema, relation.table.column_names)} FROM {register(_Table(relation.table))}"
+    if isinstance(relation, Resident):
+        return f"SELECT {_typed(relation.schema, relation.schema.names)} FROM {relation.name}"
     if isinstance(relation, Feed):
         items = _typed(relation.schema, relation.arrow_schema.names)
         return f"SELECT {items} FROM {register(_Stream(relation))}"

@@ -153,8 +153,8 @@ class SparkSession(ExitStack):
             if (rows := queries.statement(statement.tree)) is None:
                 raise queries.expressions.faults[0][1]
             self._stop_if_cancelled()
-            if statement.partitions:
-                undoing.enter_context(self._shuffling(max(statement.partitions.values())))
+            if counts := [spread.count for spread in statement.partitions.values() if spread.count]:
+                undoing.enter_context(self._shuffling(max(counts)))
             yield rows
 
     @contextmanager

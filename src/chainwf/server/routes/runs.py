@@ -35,6 +35,8 @@ class NewRun(Body):
     engine: Literal["duckdb", "spark"] | None = None
     show: list[Text] = Field([], max_length=1_000, description="Results to keep, besides the workflow's ends.")
     chain: bool = Field(True, description="If false, every node's result is kept.")
+    stream: bool = Field(False, description="Run it as a stream, from its checkpoint, until it is cancelled.")
+    reset: bool = Field(False, description="For a stream: discard the checkpoint, and start anew.")
 
 
 class Period(Body):
@@ -76,8 +78,8 @@ async def list_runs(
 def start_run(place: Here, name: str, given: NewRun | None = None) -> Run:
     """Once this has answered, the run survives any crash."""
     given = given or NewRun.model_validate({})
-    options = given.model_dump(include={"engine", "show", "chain"})
-    return runs.submit(place, name, given.version, given.params, given.priority, options)
+    options = given.model_dump(include={"engine", "show", "chain", "reset"})
+    return runs.submit(place, name, given.version, given.params, given.priority, options, given.stream)
 
 
 @router.post("/workflows/{name}/backfill")

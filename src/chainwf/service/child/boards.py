@@ -22,13 +22,15 @@ from chainwf.workflow.graph import Ref
 from chainwf.workflow.header import Dashboard
 
 VERSION = 1
+_LIVE_SECONDS = 2
 
 Wanted = Sequence[tuple[Source, str | None]]
 """Runs, each with one of its charts, or None for all."""
 
 
-def note(folder: Path, drawings: Sequence[Drawing], dashboard: Dashboard | None) -> None:
+def note(folder: Path, drawings: Sequence[Drawing], dashboard: Dashboard | None, is_live: bool) -> None:
     settings = (dashboard or Dashboard.model_validate({})).model_dump()
+    settings["refresh"] = settings["refresh"] or (_LIVE_SECONDS if is_live else None)
     (folder / "charts.draft").write_text(
         json.dumps({"version": VERSION, "charts": list(map(asdict, drawings)), **settings})
     )
@@ -44,7 +46,7 @@ def board(parent: Parent, wanted: Wanted, choices: Mapping[str, Choice]) -> Boar
             if kept := kept_rows(stages_in(parent.home / "runs" / source["run"]), Ref(drawing.node)):
                 tables.append(Statement(ordering.in_order("rows", kept.order), {"rows": kept.stored}, kept.timezone))
                 rows, idle = filtering.filtered(tables[-1], choices, engine)
-            pictures.append(picture := picture_of(drawing, rows, engine))
+            pictures.append(picture := picture_of(drawing, rows, engine, bool(kept and kept.is_cut)))
             picture["source"], picture["error"] = source, picture["error"] and parent.cleaned(picture["error"])
             picture["notes"] += [f"not filtered by {listing(idle)}, which its rows lack"] * bool(idle)
     names = dict.fromkeys(name for noted in notes.values() for name in noted["filters"])

@@ -65,7 +65,10 @@ def outline(parent: Parent, name: str, text: str) -> tuple[records.Outline, list
 
 
 def check(parent: Parent, name: str, text: str, params: Mapping[str, object], engine: str | None) -> records.Checked:
-    request, calculator = request_for(parent, name, text, params, engine=engine, show=None), results.engine_for(parent)
+    request, calculator = (
+        request_for(parent, name, text, params, engine=engine, show=None, stream=True),
+        results.engine_for(parent),
+    )
     plan = request.plan(Facts(), calculator, {})
     nodes: dict[str, records.CheckedNode] = {}
     for ref, op in plan.ops.items():
@@ -80,7 +83,12 @@ def check(parent: Parent, name: str, text: str, params: Mapping[str, object], en
         stages = [
             [n for n in dict.fromkeys(op.ref.node for op in s.ops) if n in nodes] for s in chained.stages.values()
         ]
-    return records.Checked(problems=_told(parent, plan.problems), nodes=nodes, stages=list(filter(None, stages)))
+    return records.Checked(
+        problems=_told(parent, plan.problems),
+        nodes=nodes,
+        stages=list(filter(None, stages)),
+        follows=any(op.site.component and op.site.component.follows() for op in plan.ops.values()),
+    )
 
 
 def preview(parent: Parent, name: str, text: str, params: Mapping[str, object], result: str) -> records.Preview:

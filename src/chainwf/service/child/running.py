@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
 from chainwf.runtime.batch import Run
 from chainwf.runtime.events import Event, Progressed, StageEnded, Warned
@@ -30,7 +31,8 @@ def run(parent: Parent, order: Mapping[str, Any]) -> None:
     options, runs = dict(order["options"]), parent.home / "runs"
     ledger = Ledger(runs / order["id"], order["id"], partial(parent.ask, "permit"), options.pop("redone", {}))
     ledger.open(runs / order["earlier"] if order["earlier"] else None)
-    params = {"scheduled_time": order["scheduled_time"], **order["params"]}
+    is_stream, reset = order["stream"], options.pop("reset", False)
+    params = order["params"] if is_stream else {"scheduled_time": order["scheduled_time"], **order["params"]}
     sys.stdout = sys.stderr = _Printed(parent)
 
     def report(event: Event) -> None:
@@ -44,11 +46,20 @@ def run(parent: Parent, order: Mapping[str, Any]) -> None:
         parent.ask("event", recorded(event))
 
     request = request_for(parent, order["workflow"], order["text"], params, ledger=ledger, charts=True, **options)
-    with Run(request, report) as running:
-        if running.drawings and (header := contents(request.workflow).header):
+
+    def note(drawings: list[Drawing]) -> None:
+        if drawings and (header := contents(request.workflow).header):
             with ledger.held():
-                boards.note(ledger.folder, running.drawings, header.dashboard)
-            parent.ask("charts", [drawing.node for drawing in running.drawings])
+                boards.note(ledger.folder, drawings, header.dashboard, is_stream)
+            parent.ask("charts", [drawing.node for drawing in drawings])
+
+    if is_stream:
+        from chainwf.service.child.streaming import follow
+
+        follow(request, ledger, parent.home / "checkpoints" / order["workflow"], reset, report, note)
+        return
+    with Run(request, report) as running:
+        note(running.drawings)
         running.execute()
 
 

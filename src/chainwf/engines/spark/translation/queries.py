@@ -12,7 +12,7 @@ from chainwf.engines.spark.translation.selects import Select
 from chainwf.engines.spark.translation.types import Unsupported, spark_type
 from chainwf.engines.spark.translation.values import Oracle, Value
 from chainwf.errors import NodeError, excerpt
-from chainwf.plan.protocols import Statement
+from chainwf.plan.protocols import Partitioning, Statement
 from chainwf.plan.schema import UNTYPED, Column, Schema, folded
 
 _SET_WORDS = {exp.Union: "UNION", exp.Intersect: "INTERSECT", exp.Except: "EXCEPT"}
@@ -21,7 +21,9 @@ _SET_WORDS = {exp.Union: "UNION", exp.Intersect: "INTERSECT", exp.Except: "EXCEP
 class Queries:
     """One translation. `tables` are what the statement's names stand for."""
 
-    def __init__(self, tables: Mapping[str, Translated], oracle: Oracle, partitions: Mapping[str, int]) -> None:
+    def __init__(
+        self, tables: Mapping[str, Translated], oracle: Oracle, partitions: Mapping[str, Partitioning]
+    ) -> None:
         self.expressions = Expressions(oracle, self.query)
         self._partitions = partitions
         self._tables = {folded(name): _spread(rows, partitions.get(name)) for name, rows in tables.items()}
@@ -141,7 +143,11 @@ class Queries:
         return f"SELECT {', '.join(f'{sql} AS c{index}' for index, sql in enumerate(casts))} FROM ({rows.sql})"
 
 
-def _spread(rows: Translated, partitions: int | None) -> Translated:
+def _spread(rows: Translated, partitions: Partitioning | None) -> Translated:
     if not partitions:
         return rows
-    return Translated(f"SELECT /*+ REPARTITION({partitions}) */ * FROM ({rows.sql})", rows.schema)
+    keys = [f"c{rows.schema.columns.index(key)}" for key in filter(None, map(rows.schema.find, partitions.keys))]
+    given = ", ".join([*([str(partitions.count)] if partitions.count else []), *keys])
+    hints = {"broadcast": "BROADCAST(spread)", "single": "REPARTITION(1)"}
+    hint = hints.get(partitions.how, f"REPARTITION({given})" if given else "REBALANCE")
+    return Translated(f"SELECT /*+ {hint} */ * FROM ({rows.sql}) AS spread", rows.schema)

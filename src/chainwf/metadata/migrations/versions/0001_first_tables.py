@@ -51,6 +51,8 @@ def upgrade() -> None:
         sa.Column("interruptions", sa.Integer(), nullable=False),
         sa.Column("problems", sa.JSON(), nullable=False),
         sa.Column("charts", sa.JSON(), nullable=False),
+        sa.Column("stream", sa.Boolean, nullable=False),
+        sa.Column("rates", sa.JSON),
         sa.Column("has_results", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )

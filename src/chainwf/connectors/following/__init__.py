@@ -1,0 +1,1 @@
+"""Sources without an end: growing files, new files and topics."""

@@ -1,0 +1,206 @@
+"""Follow a growing file through its rotations, or the files that appear in a folder."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from chainwf.connectors.files.kinds import KINDS
+from chainwf.connectors.files.locate import DataFile, NothingThere, label, locate
+from chainwf.connectors.files.options import ReadOptions
+from chainwf.connectors.following.lanes import Lane, Place, head_of, inode_of
+from chainwf.connectors.following.records import Records, followed, in_lines
+from chainwf.errors import NodeError
+from chainwf.plan.protocols import Calculator
+from chainwf.plan.streams import Arrival, Followed, Following
+
+SETTLING_SECONDS = 2.0
+"""A file that cannot be read as it grows, or that was rotated away, counts as whole once it is so long unchanged."""
+RETIRING_SECONDS = 60.0
+_MOST_OPEN = 64
+_SAMPLED_FILES = 4
+_ROTATED = r"([-._][\d._-]+|\.old)?(\.gz|\.zst)?"
+
+
+def follow_files(
+    path: Path, base: Path, options: ReadOptions, pins: Mapping[str, Any], calculator: Calculator
+) -> Followed | None:
+    def sample() -> tuple[ReadOptions, list[DataFile]]:
+        files = sorted((file for file in found_at(path, base) if file.size), key=lambda file: file.modified)
+        kind = options.format
+        if not KINDS[kind].decoder:
+            raise NodeError(f"the format {kind} cannot be followed", setting="format")
+        if kind == "json" and (
+            not files or re.match(rb"\s*\{.*\}\s*$", (head_of(files[0]).content or b"").partition(b"\n")[0])
+        ):
+            kind = "jsonl"
+        files = files[:_SAMPLED_FILES]
+        if in_lines(kind):
+            files = [head for file in files if (head := head_of(file, bool(file.compression))).content]
+        return replace(options, format=kind), files
+
+    return followed(pins, sample, options, calculator, partial(FileFollower, path, base))
+
+
+def found_at(path: Path, base: Path) -> list[DataFile]:
+    for _ in range(3):
+        try:
+            return locate(path, base)
+        except NothingThere:
+            return []
+        except NodeError as error:  # A file may go between being listed and being looked at.
+            if "No such file" not in error.message:
+                raise
+    return locate(path, base)
+
+
+class FileFollower:
+    unit = "bytes"
+
+    def __init__(self, path: Path, base: Path, records: Records, how: Following) -> None:
+        self._path, self._base, self._records, self._how = path, base, records, how
+        self._lanes = {name: Lane(name, Place(**place), records) for name, place in how.notes.items()}
+        self._matched: set[int] = set()
+        self._copies: set[str] = set()
+        self._next_scan = 0.0
+        self._scan()
+        for lane in self._lanes.values() if how.from_end else ():
+            lane.skip_to_end()
+            self._note(lane)
+
+    def poll(self, most_bytes: int) -> Arrival | None:
+        """Lanes take turns, so that none runs far ahead in time. One that was rotated away goes first."""
+        if time.monotonic() >= self._next_scan or (self._how.bounded and not self.lagging()):
+            self._scan()
+        for lane in sorted(map(self._lanes.__getitem__, self.lagging()), key=lambda lane: not self._is_retired(lane)):
+            if not (lane.grows or self._age(lane) > SETTLING_SECONDS):
+                continue
+            arrival = lane.read(most_bytes, self._is_whole(lane))
+            self._lanes[lane.name] = self._lanes.pop(lane.name)
+            self._note(lane)
+            if lane.place.done or (len(self._lanes) > _MOST_OPEN and lane.grows):
+                lane.close()
+            if arrival:
+                return arrival
+        return None
+
+    def lagging(self) -> list[str]:
+        return [
+            name
+            for name, lane in self._lanes.items()
+            if lane.file
+            and lane.unread
+            and (not lane.grows or lane.file.size > lane.waiting or self._has_last_line(lane))
+        ]
+
+    def lag(self) -> int:
+        return sum(lane.unread for lane in self._lanes.values())
+
+    def close(self) -> None:
+        for lane in self._lanes.values():
+            if self._how.bounded and lane.file and lane.unread and lane.waiting:
+                self._how.warn(
+                    f"the last line of {lane.file.label} has no end yet, so it waits for a later run, or --final"
+                )
+            lane.close()
+
+    def _age(self, lane: Lane) -> float:
+        return abs(time.time() - lane.file.modified) if lane.file else 0
+
+    def _is_retired(self, lane: Lane) -> bool:
+        return lane.place.inode not in self._matched
+
+    def _is_whole(self, lane: Lane) -> bool:
+        if self._how.final or (self._is_retired(lane) and self._age(lane) > SETTLING_SECONDS):
+            return True
+        return self._age(lane) > RETIRING_SECONDS and bool(lane.file and lane.file.modified < self._newest)
+
+    def _has_last_line(self, lane: Lane) -> bool:
+        return bool(lane.place.offset or not self._records.options.format.startswith("zeek")) and self._is_whole(lane)
+
+    def _note(self, lane: Lane) -> None:
+        if self._how.notes.get(lane.name) != vars(lane.place):
+            self._how.notes[lane.name] = dict(vars(lane.place))
+
+    def _scan(self) -> None:
+        started = time.monotonic()
+        free = {inode_of(file): file for file in found_at(self._path, self._base)}
+        self._matched, self._newest = set(free), max((file.modified for file in free.values()), default=0)
+        lost = [lane for lane in self._lanes.values() if not self._claim(lane, free)]
+        for lane in lost:
+            self._search(lane, free)
+        for file in sorted(free.values(), key=lambda file: (file.modified, file.path)):
+            if not self._is_copy(file):
+                name = os.urandom(6).hex()
+                self._lanes[name] = Lane(name, Place(str(file.path), inode_of(file)), self._records)
+                self._lanes[name].move_to(file)
+                self._note(self._lanes[name])
+        for lane in [lane for lane in self._lanes.values() if self._is_retired(lane)]:
+            if not lane.unread and self._age(lane) > RETIRING_SECONDS:
+                self._drop(lane)
+        self._next_scan = time.monotonic() + 4 * (time.monotonic() - started)
+
+    def _claim(self, lane: Lane, free: dict[int, DataFile]) -> bool:
+        """Whether the lane's file is still where it was, or among the matches."""
+        files = [free[lane.place.inode]] if lane.place.inode in free else found_at(Path(lane.place.path), self._base)
+        for file in files:
+            if inode_of(file) == lane.place.inode and (
+                (lane.file and lane.file.stamp == file.stamp) or lane.is_in(file)
+            ):
+                free.pop(lane.place.inode, None)
+                lane.move_to(file)
+                return True
+        return False
+
+    def _search(self, lane: Lane, free: dict[int, DataFile]) -> None:
+        """Find where rotation put a file. Any that were rotated after it, unseen, are read too."""
+        path, taken = Path(lane.place.path), {other.place.inode for other in self._lanes.values() if other is not lane}
+        stem = re.sub(f"{_ROTATED}$", "", path.name, count=1)
+        names: list[os.DirEntry[str]] = []
+        with suppress(OSError):
+            names = [
+                e
+                for e in os.scandir(path.parent)
+                if e.is_file() and (e.inode() == lane.place.inode or re.fullmatch(re.escape(stem) + _ROTATED, e.name))
+            ]
+        near = [
+            file for entry in names for file in found_at(Path(entry.path), self._base) if inode_of(file) not in taken
+        ]
+        for file in sorted(near, key=lambda file: inode_of(file) != lane.place.inode):
+            if (lane.place.offset or inode_of(file) == lane.place.inode) and lane.is_in(file):
+                lane.move_to(free.pop(inode_of(file), file))
+                self._note(lane)
+                free |= {
+                    inode_of(later): later
+                    for later in near
+                    if later.modified > file.modified and inode_of(later) not in self._matched
+                }
+                return
+        if lane.is_open and all(inode_of(file) != lane.place.inode for file in near):
+            lane.linger()
+            if lane.unread:
+                return
+        if lane.unread or any(inode_of(file) == lane.place.inode for file in near):
+            self._how.warn(f"{label(path, self._base)} was emptied or removed; what had not been read by then is lost")
+        self._drop(lane)
+
+    def _is_copy(self, file: DataFile) -> bool:
+        """Rotation may copy or pack a file before it empties or removes it."""
+        if file.stamp in self._copies:
+            return True
+        stem = re.sub(f"{_ROTATED}$", "", file.path.name, count=1)
+        for lane in self._lanes.values() if stem != file.path.name else ():
+            if lane.place.offset and Path(lane.place.path).name in (stem, file.path.stem) and lane.starts_like(file):
+                if lane.is_in(file):
+                    self._copies.add(file.stamp)
+                return file.stamp in self._copies or time.time() - file.modified < SETTLING_SECONDS
+        return False
+
+    def _drop(self, lane: Lane) -> None:
+        lane.close()
+        del self._lanes[lane.name], self._how.notes[lane.name]

@@ -1,0 +1,76 @@
+"""Event time: which rows are late, and what may be closed. All times are in microseconds.
+
+A row is judged by the rows before it in its own lane, so how they were batched does not matter.
+"""
+
+import time
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chainwf.plan.streams import Notes
+
+NEVER = -(2**62)
+_LEAST_LEAP = 86_400 * 10**6
+_MOST_AHEAD = 300 * 10**6
+_MOST_LANES = 64
+
+Times = NDArray[np.int64]
+
+
+class Clock:
+    """`progress` is the latest time that is believed. `span` is the length of what it closes."""
+
+    def __init__(self, notes: Notes, lateness: float, span: float) -> None:
+        self._notes, self._lateness = notes, round(lateness * 1e6)
+        self._leap = max(_LEAST_LEAP, 10 * (round(span * 1e6) + self._lateness))
+
+    @property
+    def watermark(self) -> int:
+        return int(self._notes.get("watermark", NEVER))
+
+    @property
+    def progress(self) -> int:
+        only = [first for first in self._notes.get("recent", ()) if first <= _horizon()]
+        return int(self._notes.get("progress", only[0] if only else NEVER))
+
+    def late(self, times: Times, dues: Times, lane: str) -> NDArray[np.bool_]:
+        """Take in rows, in their order. One is late if the watermark had reached its due."""
+        lanes = dict(self._notes.get("lanes", {}))
+        marks = np.maximum.accumulate(np.maximum(self._believed(times), lanes.pop(lane, NEVER)))
+        self._notes["lanes"] = lanes | {lane: int(marks[-1])}
+        if marks[-1] > self._notes.get("progress", NEVER):
+            self._notes["progress"] = int(marks[-1])
+        late: NDArray[np.bool_] = dues <= np.maximum(marks - self._lateness, self.watermark)
+        return late
+
+    def advance(self, lagging: Collection[str]) -> None:
+        """A lane with unread rows holds the watermark back."""
+        lanes = self._notes.get("lanes", {})
+        marks = [lanes.get(lane, NEVER) for lane in lagging] or [self._notes.get("progress", NEVER)]
+        self.raise_to(min(marks) - self._lateness)
+        if len(lanes) > _MOST_LANES + len(lagging):
+            self._notes["lanes"] = {lane: mark for lane, mark in lanes.items() if lane in lagging}
+
+    def raise_to(self, watermark: int) -> None:
+        if watermark > self.watermark:
+            self._notes["watermark"] = watermark
+
+    def _believed(self, times: Times) -> Times:
+        """A leap far ahead, or into the future, counts only once three rows in a row have made it."""
+        recent = self._notes.get("recent", [])
+        first = recent[0] if recent else times[0]
+        known = np.concatenate([np.array([first, first, *recent][-2:], np.int64), times])
+        before, horizon = np.minimum(known[:-2], known[1:-1]), _horizon()
+        believed = np.where((times - before > self._leap) | ((times > horizon) & (before <= horizon)), before, times)
+        if not recent:
+            believed[0] = NEVER
+        if 0 <= (second := 1 - len(recent)) < len(times) and first - times[second] <= self._leap and first <= horizon:
+            believed[second] = max(believed[second], first)
+        self._notes["recent"] = [*recent, *times[-2:].tolist()][-2:]
+        return believed
+
+
+def _horizon() -> int:
+    return time.time_ns() // 1000 + _MOST_AHEAD

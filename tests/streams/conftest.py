@@ -1,0 +1,59 @@
+import json
+
+import pytest
+from harness import unordered
+
+import chainwf
+from chainwf.plan.protocols import Statement
+from chainwf.planner import ordering
+from chainwf.runtime.events import Streamed, Warned
+from chainwf.runtime.request import Request
+from chainwf.runtime.streaming.stream import Stream, Streaming
+from chainwf.service import local
+
+
+class Live:
+    """Runs a project's workflow until it is idle, again and again. `rows` add up over the runs."""
+
+    def __init__(self, project):
+        self.project, self.rows, self.warnings = project, {}, []
+
+    def append(self, records, name="in.jsonl"):
+        text = records if isinstance(records, str) else "".join(json.dumps(record) + "\n" for record in records)
+        (self.project / name).parent.mkdir(exist_ok=True)
+        with (self.project / name).open("a") as file:
+            file.write(text)
+
+    def run(self, *show, final=False, **options):
+        def watch(op, rows, is_whole):
+            statement = Statement(ordering.in_order("rows", op.order), {"rows": rows}, op.site.timezone)
+            before = [] if is_whole else self.rows[str(op.ref)]
+            self.rows[str(op.ref)] = before + stream.embedded.fetch(statement).to_pylist()
+
+        def tell(event):
+            self.warnings += [event.problem.message] if isinstance(event, Warned) else []
+            self.totals = event if isinstance(event, Streamed) else getattr(self, "totals", None)
+
+        show = show or ("out",)
+        self.rows = {name: [] for name in show} | self.rows
+        request = Request(chainwf.load(self.project.file), show=show, engine=self.project.engine, host=local.host())
+        with Stream(request, Streaming(self.project / "checkpoint", True, final, **options), tell, watch) as stream:
+            stream.execute()
+        return self.rows[show[0]]
+
+    def column(self, name, **options):
+        return [row[name] for row in self.run(**options)]
+
+    def agrees_with_batch(self, *names):
+        expected = chainwf.run(self.project.file, show=names)
+        for name in names:
+            assert _rounded(self.rows[name]) == _rounded(expected[name].to_pylist()), name
+
+
+def _rounded(rows):
+    return unordered({k: round(v, 6) + 0 if isinstance(v, float) else v for k, v in row.items()} for row in rows)
+
+
+@pytest.fixture
+def live(project):
+    return Live(project)

@@ -42,6 +42,7 @@ bench: $(READY) $(BUILT)
 	$(BIN)/python benchmarks/editing.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/graphs.py
+	$(BIN)/python benchmarks/streaming.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -31,7 +31,7 @@ def test_sql_takes_hive(project):
 @pytest.mark.parametrize(
     ("query", "message"),
     [
-        ("SELECT * FROM read_csv('flow.yaml')", "reads only nodes"),
+        ("SELECT * FROM read_csv('flow.yaml')", "cannot use read_csv"),
         ("SELECT * FROM 'data/x.csv'", "no node"),
         ("SELECT 1; SELECT 2", "several statements"),
         ("COPY (SELECT 1) TO 'x'", "one SELECT"),

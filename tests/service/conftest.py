@@ -2,10 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from json import loads
 from pathlib import Path
 
 import psycopg
@@ -73,23 +70,3 @@ def store(new_database, monkeypatch):
     monkeypatch.setenv("CHAINWF_DATABASE_URL", new_database())
     with closing(Store()) as store:
         yield store
-
-
-@pytest.fixture
-def webhook():
-    """Keeps what is posted to its `url`, and answers with its `status`."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.posts.append(loads(self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(server.status)
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.posts, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/hook/s3cr3t"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()

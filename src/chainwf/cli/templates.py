@@ -27,6 +27,8 @@ def new(
     files = create(template, folder)
     print("\n".join(map(str, files)))
     say(f"run it with: chainwf run {shlex.quote(str(files[0]))} --show {TEMPLATES[template].result}")
+    if "follow: true" in files[0].read_text():
+        say("to keep it running as its files grow, add --stream")
 
 
 def demo() -> None:

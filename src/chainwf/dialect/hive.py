@@ -68,7 +68,7 @@ _OPERATORS: dict[type[exp.Expr], str] = {
 }
 _UNCHANGED = """Add Alias And Between Boolean CTE Case Column Cube DataType DataTypeParam Distinct Dot EQ Except Exists
     From GT GTE GroupingSets Having Identifier If In Intersect Is Join Kwarg LT LTE Limit Literal Mul NEQ Neg Not Null
-    NullSafeEQ Or Order Ordered Paren Placeholder Rollup Star Sub Subquery Table TableAlias Tuple Union Where Window
+    NullSafeEQ Or Order Ordered Paren Placeholder Rollup Star Sub Subquery Table TableAlias Tuple Union Var Where Window
     WindowSpec With"""
 _CASTS = ("DOUBLE", "FLOAT", "DECIMAL", "TEXT", "DATE", "TIMESTAMP", "TIMESTAMPNTZ")
 
@@ -112,6 +112,8 @@ class _Outside(Exception):
 def _rewritten(node: exp.Expr) -> exp.Expr:
     if isinstance(node, exp.Column) and not node.table and node.name.startswith("$"):
         return exp.Placeholder(this=node.name[1:])
+    if isinstance(node, exp.Parameter):
+        return exp.Placeholder(this=node.name)
     if isinstance(node, exp.Anonymous):
         return (
             node if isinstance(node.parent, exp.Table | exp.Kwarg) and function_name(node) != "array" else _call(node)

@@ -199,7 +199,6 @@ class Checked(TypedDict):
     problems: list[Problem]
     nodes: dict[str, CheckedNode]
     stages: list[list[str]]
-    follows: bool
 
 
 class Inspected(Page):

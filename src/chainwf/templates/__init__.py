@@ -68,6 +68,24 @@ TEMPLATES = {
         "counts",
         {"data/synthetic-customers.csv": samples.partly_known_customers},
     ),
+    "phishing-live": Template(
+        "Score DNS queries and web requests as they come, with a model that is refreshed, and raise alerts",
+        "worst",
+        {
+            "data/synthetic-dns.jsonl": samples.dns_answers,
+            "data/synthetic-proxy.jsonl": samples.proxy_requests,
+            "data/synthetic-labels.csv": samples.host_labels,
+        },
+    ),
+    "live-traffic": Template(
+        "Join a stream of requests to users and sites, and keep statistics by window and in all",
+        "ranked",
+        {
+            "data/synthetic-live-requests.jsonl": samples.live_requests,
+            "data/synthetic-users.csv": samples.user_regions,
+            "data/synthetic-sites.csv": samples.site_categories,
+        },
+    ),
 }
 
 

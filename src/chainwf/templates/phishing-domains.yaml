@@ -48,8 +48,7 @@ nodes:
   hosts:
     type: sql
     query: |
-      SELECT names.*, traffic.* EXCLUDE (query), spread.* EXCLUDE (query),
-        count(traffic.query) OVER (PARTITION BY registered_domain) AS sibling_names
+      SELECT names.*, traffic.* EXCLUDE (query), spread.* EXCLUDE (query)
       FROM names
       LEFT JOIN traffic ON traffic.query = lower(domain)
       LEFT JOIN spread ON spread.query = lower(domain)
@@ -67,7 +66,7 @@ nodes:
     min_rows: 5
     features: [name_length, subdomains, hyphens, digit_share, vowel_share, longest_consonants, entropy, bigram_score, surprise,
       queries, clients, packet_length, response_time, least_ttl, alias_chain, lifetime_hours,
-      addresses, networks, fast_flux, sibling_names]
+      addresses, networks, fast_flux]
   name_model:
     type: boosted_trees
     input: halves.train

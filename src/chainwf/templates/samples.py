@@ -155,3 +155,38 @@ def calls() -> str:
         source, target = (f"07700900{own}{int(60 * chance.random() ** 2):02}" for own in circles)
         lines += [f"{source},{target}\n"] * (source != target)
     return "".join(lines)
+
+
+def proxy_requests() -> str:
+    """A day of web requests to the labelled hosts."""
+    chance, hosts = random.Random(9), list(_hosts())
+    return "".join(
+        json.dumps(
+            {
+                "time": time.isoformat(),
+                "client": f"10.0.0.{chance.randrange(1, 200)}",
+                "url": f"https://{chance.choice(hosts)}/",
+            }
+        )
+        + "\n"
+        for time in _moments(chance, 4_000)
+    )
+
+
+def live_requests() -> str:
+    """The day of requests from phones, as JSON lines."""
+    rows = (line.split(",") for line in mobile_requests().splitlines()[1:])
+    records = (
+        {"time": time, "phone": phone, "site": url.split("/")[2], "bytes": int(size)} for phone, time, url, size in rows
+    )
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def user_regions() -> str:
+    regions = ("north", "north", "north", "south", "south", "west")
+    return "phone,region\n" + "".join(f"07700900{number:03},{regions[number % 6]}\n" for number in range(1_000))
+
+
+def site_categories() -> str:
+    categories = ("reading", "media", "tools", "tools", "media", "money", "money", "reading")
+    return "site,category\n" + "".join(f"{site},{kind}\n" for site, kind in zip(_SITES, categories, strict=True))

@@ -56,6 +56,8 @@ const ICONS = new Map<string, icons.LucideIcon>(
     outliers: icons.Radar,
     association_rules: icons.ShoppingBasket,
     domain_features: icons.Globe,
+    window: icons.Timer,
+    merge: icons.GitMerge,
     relabel: icons.ListOrdered,
     degree: icons.Asterisk,
     graph_stats: icons.Ruler,

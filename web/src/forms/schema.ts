@@ -38,4 +38,13 @@ export const kindOfValue = (value: Value): Kind =>
 export const isSql = ({ format }: Schema) => format === "sql" || format === "query";
 
 /** The settings that every node has. */
-export const COMMON = ["after", "priority", "retries", "timeout", "persist", "partitions", "partitioning", "description"];
+export const COMMON = [
+  "after",
+  "priority",
+  "retries",
+  "timeout",
+  "persist",
+  "partitions",
+  "partitioning",
+  "description",
+];

@@ -32,15 +32,26 @@ export function Results({ run, focus }: { run: Api["Run"]; focus?: string }) {
       <Options of={names} />
     </select>
   );
-  return <Result key={name} id={run.id} name={name} chooser={chooser} />;
+  return <Result key={name} id={run.id} name={name} chooser={chooser} isLive={run.stream && run.state === "running"} />;
 }
 
-function Result({ id, name, chooser }: { id: string; name: string; chooser: React.ReactNode }) {
+function Result({
+  id,
+  name,
+  chooser,
+  isLive,
+}: {
+  id: string;
+  name: string;
+  chooser: React.ReactNode;
+  isLive: boolean;
+}) {
   const [{ offset, ...sorting }, setView] = useState<Sorting & { offset: number }>({ offset: 0 });
   const params = { path: { id, name }, query: { offset, limit: ROWS, as_text: true, ...sorting } };
   const query = useQuery({
     queryKey: ["results", params],
     placeholderData: keepPreviousData,
+    refetchInterval: isLive && 2000,
     staleTime: Number.POSITIVE_INFINITY,
     queryFn: () => got(api.GET("/api/v1/runs/{id}/results/{name}", { params })),
   });

@@ -22,7 +22,13 @@ function parametersOf(doc: Doc) {
   });
 }
 
-export const needsValues = (doc: Doc) => parametersOf(doc).some(({ required }) => required);
+const follows = (doc: Doc) =>
+  [...mapping(doc.root.get("nodes")).values()].some(
+    (node) => scalar(mapping(node).get("follow")).toLowerCase() === "true",
+  );
+
+/** Whether a run cannot start without asking. */
+export const needsValues = (doc: Doc) => follows(doc) || parametersOf(doc).some(({ required }) => required);
 
 export function RunDialog({
   doc,
@@ -44,6 +50,8 @@ export function RunDialog({
       params,
       engine: (["duckdb", "spark"] as const).find((name) => name === field("engine")),
       chain: !field("keep"),
+      stream: !!field("stream"),
+      reset: !!field("reset"),
     });
   }
 
@@ -66,6 +74,12 @@ export function RunDialog({
         options={[USUAL, "duckdb", "spark"]}
         hint={me.spark ? undefined : "An admin must allow you Spark first."}
       />
+      {follows(doc) && (
+        <>
+          <Check name="stream" defaultChecked label="Run it as a stream, until it is stopped" />
+          <Check name="reset" label="Start the stream anew, discarding its checkpoint" />
+        </>
+      )}
       <Check name="keep" label="Keep every node's rows (slower, since nothing is chained)" />
     </Dialog>
   );

@@ -10,6 +10,7 @@ import { duration, sentence } from "../ui/format";
 import { Alert, Loading } from "../ui/states";
 import type { Followed } from "./following";
 import { Log, Stages } from "./Progress";
+import { Rates } from "./Rates";
 import { Results, storedIn } from "./Results";
 import { hasEnded, State, secondsOf } from "./State";
 
@@ -32,7 +33,9 @@ export function RunPanel({ followed: { run, log, isLost }, focus, started, compa
   const hasCharts = run.charts.some((name) => stored.includes(name));
   const views: View[] = [...(hasCharts ? (["Charts"] as const) : []), "Rows", "Stages", "Log"];
   const isAboutRows = !hasCharts || (stored.includes(focus ?? "") && !run.charts.includes(focus ?? ""));
-  const view = wanted ?? (run.state !== "succeeded" || !stored.length ? "Stages" : isAboutRows ? "Rows" : "Charts");
+  const view =
+    wanted ??
+    ((run.state !== "succeeded" && !run.stream) || !stored.length ? "Stages" : isAboutRows ? "Rows" : "Charts");
   return (
     <div className={`sheet run ${compact ? "compact" : ""}`}>
       <Tabs names={views} chosen={view} choose={setWanted}>
@@ -48,6 +51,7 @@ export function RunPanel({ followed: { run, log, isLost }, focus, started, compa
         )}
       </Tabs>
       {lost}
+      {run.rates && <Rates key={run.id} rates={run.rates} isRunning={run.state === "running"} />}
       {run.problems.slice(0, 3).map(({ node, message, hint, severity }) => (
         <Alert key={`${node} ${message}`} kind={severity}>
           {node && <b>{node}: </b>}
@@ -56,6 +60,7 @@ export function RunPanel({ followed: { run, log, isLost }, focus, started, compa
       ))}
       {view === "Charts" && (
         <FilteredCharts
+          isLive={run.stream && run.state === "running"}
           identity={["charts", run.id, stored.length]}
           ask={(filters) =>
             got(api.GET("/api/v1/runs/{id}/charts", { params: { path: { id: run.id }, query: { filters } } }))
@@ -79,7 +84,7 @@ function Steering({ run, focus, started }: Omit<Props, "followed"> & { run: Api[
   );
   if (!useSession().writable || !run.has_results) return null;
   if (hasEnded(run)) {
-    const node = focus && Object.hasOwn(run.nodes, focus) ? focus : undefined;
+    const node = !run.stream && focus && Object.hasOwn(run.nodes, focus) ? focus : undefined;
     if (!node && run.state === "succeeded") return null;
     return (
       <Button
@@ -88,7 +93,7 @@ function Steering({ run, focus, started }: Omit<Props, "followed"> & { run: Api[
         title="Finished stages before it are kept"
         onClick={() => rerun.mutate(node)}
       >
-        {node ? `Rerun from ${node}` : "Retry"}
+        {node ? `Rerun from ${node}` : run.stream ? "Start again" : "Retry"}
       </Button>
     );
   }
@@ -99,7 +104,7 @@ function Steering({ run, focus, started }: Omit<Props, "followed"> & { run: Api[
         {isPaused ? "Resume" : "Pause"}
       </Button>
       <Button icon={Ban} onClick={() => steer.mutate("cancel")}>
-        Cancel
+        {run.stream ? "Stop" : "Cancel"}
       </Button>
     </>
   );

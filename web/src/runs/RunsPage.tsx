@@ -51,6 +51,7 @@ export function RunsPage() {
                         {run.workflow}
                       </Link>
                       {run.version && <span className="muted"> · version {run.version}</span>}
+                      {run.stream && <span className="muted"> · stream</span>}
                     </td>
                     <td>
                       <State state={run.state} />

@@ -94,6 +94,8 @@ class Chooser:
             format = self._conventions.date_format
             given = [Formatted(declared.type, format)] if format and self._suits(format, declared.type) else []
             spellings = [dates.YEAR_FIRST] if declared.type == TIME else self._spellings()
+            if not given and self._fits(usual := Spelt(declared.type, dates.YEAR_FIRST, declared=True)):
+                return usual
             best = self._best([*given, *(Spelt(declared.type, s, declared=True) for s in spellings)])
             if isinstance(best[0], Spelt) and best[0].spelling != dates.YEAR_FIRST:
                 return self._among([form for form in best if isinstance(form, Spelt)])

@@ -19,6 +19,7 @@ from chainwf.connectors.files.kinds import KINDS
 from chainwf.connectors.files.locate import DataFile
 from chainwf.connectors.files.options import NAMED_DELIMITERS, Declared, ReadOptions
 from chainwf.connectors.files.sources import open_decoded, opener_of, without_files
+from chainwf.connectors.following.plain_json import plainly_read
 from chainwf.errors import NodeError, excerpt
 from chainwf.plan.protocols import Calculator
 from chainwf.plan.schema import NO_COLUMNS, UNTYPED, Column, Schema, folded
@@ -124,7 +125,12 @@ class Records:
 
     def _typed(self, decoder: Decoder, block: Block) -> tuple[Cells, Typed]:
         assert self._typing
-        cells, columns = decoder.decode(block, self._wants), self._typing.columns
+        columns = self._typing.columns
+        is_plain = self.options.format == "jsonl" and not (self.options.file_column or decoder.file.partitions)
+        if is_plain and (found := plainly_read(block.data, columns.typings(), self._work)):
+            count = len(next(iter(found.values())))
+            return Cells({}, count, count, str), Typed(found, count)
+        cells = decoder.decode(block, self._wants)
         cells.columns = {name: values for name, values in cells.columns.items() if folded(name) in self._names}
         typed, version = self._typing.typed(decoder.file, cells, self._wants), columns.version
         for unfit in typed.unfit:  # The type stays, but another spelling of it may fit.

@@ -19,7 +19,7 @@ from chainwf.dialect.syntax import to_sql
 from chainwf.engines.duckdb import macros, relations, writing
 from chainwf.engines.duckdb.errors import translated
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import BatchFunction, FileTarget, Local, Resident, Result, Rows, Statement, Stored
+from chainwf.plan.protocols import Batch, BatchFunction, FileTarget, Local, Resident, Result, Rows, Statement, Stored
 from chainwf.plan.schema import Column, Schema
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 65_536
 _MAX_EXPRESSION_DEPTH = 5_000
 _MOST_DESCRIBED = 2_000
+_MOST_BOUND = 200
 _described: dict[str, Schema] = {}
 """Queries over empty stand-ins. After an edit, nearly all of a workflow's are as they were."""
 
@@ -116,6 +117,8 @@ class DuckDBSession:
         self._connection = connection
         self._timezone: str | None = None
         self._cancelled = False
+        self._slots: list[relations.Slot] = []
+        self._bound: dict[tuple[str, str], str] = {}
         self._macros: set[str] = set()
         connection.execute(
             f"""SET max_expression_depth = {_MAX_EXPRESSION_DEPTH}; SET enable_progress_bar_print = false;
@@ -136,7 +139,7 @@ class DuckDBSession:
 
     def fetch(self, statement: Statement) -> pa.Table:
         with self._prepared(statement) as sql:
-            return self._connection.sql(sql).to_arrow_table()
+            return self._connection.sql(self._bound_once(sql, statement)).to_arrow_table()
 
     def values(self, statement: Statement) -> Rows:
         with self._prepared(statement) as sql:
@@ -182,7 +185,8 @@ class DuckDBSession:
             target.path.mkdir()
             name = f"part-{time.time_ns():x}-{os.urandom(4).hex()}.{target.extension}"
             target = replace(target, path=target.path / name)
-        exportable = writing.exportable(statement.tree, self.describe(statement), target)
+        tables = {name: rows.schema if isinstance(rows, Batch) else rows for name, rows in statement.tables.items()}
+        exportable = writing.exportable(statement.tree, self.describe(replace(statement, tables=tables)), target)
         return self._copy(replace(statement, tree=exportable), target)
 
     def perform(self, tasks: Sequence[Callable[[Local], Result]]) -> list[Result]:
@@ -218,10 +222,31 @@ class DuckDBSession:
 
     def _copy(self, statement: Statement, target: FileTarget) -> int:
         with self._prepared(statement) as sql:
-            return self._count(writing.copy(sql, target))
+            return self._count(self._bound_once(writing.copy(sql, target), statement))
 
     def _count(self, sql: str) -> int:
         return int(self._connection.execute(sql).fetchall()[0][0])
+
+    def _bound_once(self, sql: str, statement: Statement) -> str:
+        """A stream runs the same statements over and over, and binding is a third of a small batch's time."""
+        if not any(isinstance(rows, Batch) for rows in statement.tables.values()):
+            return sql
+        if (key := (sql, statement.timezone)) not in self._bound:
+            if len(self._bound) == _MOST_BOUND:
+                self._bound.clear()
+            self._connection.execute(f"PREPARE {(name := f'bound_{len(self._bound)}')} AS {sql}")
+            self._bound[key] = name
+        return f"EXECUTE {self._bound[key]}"
+
+    def _slot_for(self, table: pa.Table) -> relations.Slot:
+        """Registering a table costs as much as a small query, so a stream's batches take turns under one name."""
+        slot = next((slot for slot in self._slots if slot.table is None and slot.schema == table.schema), None)
+        if slot is None:
+            slot = relations.Slot(f"__chainwf_slot_{len(self._slots)}", table.schema)
+            self._connection.register(slot.name, slot)
+            self._slots.append(slot)
+        slot.table = table
+        return slot
 
     @contextmanager
     def _prepared(self, statement: Statement) -> Iterator[str]:
@@ -230,7 +255,12 @@ class DuckDBSession:
             raise NodeError("cancelled")
         registered: list[str] = []
 
+        slots: list[relations.Slot] = []
+
         def register(rows: object) -> str:
+            if isinstance(rows, Batch):
+                slots.append(self._slot_for(rows.table))
+                return slots[-1].name
             registered.append(f"__chainwf_arrow_{len(registered)}")
             self._connection.register(registered[-1], rows)
             return registered[-1]
@@ -245,13 +275,15 @@ class DuckDBSession:
                     self._connection.execute(macros.definition(name))
                     self._macros.add(name)
             tables = ", ".join(
-                f"{to_sql(trees.name(name))} AS NOT MATERIALIZED ({relations.sql(relation, register)})"
+                f"{relations.quoted(name)} AS NOT MATERIALIZED ({relations.sql(relation, register)})"
                 for name, relation in statement.tables.items()
             )
             yield _with(tables, sql, statement)
         except (duckdb.Error, OSError) as error:  # An Arrow reader raises the engine's errors as OSError.
             raise translated(error) from None
         finally:
+            for slot in slots:
+                slot.table = None
             for name in registered:
                 with suppress(duckdb.Error):
                     self._connection.unregister(name)

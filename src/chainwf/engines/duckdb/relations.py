@@ -34,7 +34,7 @@ def sql(relation: Relation, register: Callable[[object], str]) -> str:
     if isinstance(relation, ParquetFiles):
         return to_sql(_parquet(relation))
     if isinstance(relation, Batch):
-        return f"SELECT {_typed(relation.schema, relation.table.column_names)} FROM {register(_Table(relation.table))}"
+        return f"SELECT {_typed(relation.schema, relation.table.column_names)} FROM {register(relation)}"
     if isinstance(relation, Resident):
         return f"SELECT {_typed(relation.schema, relation.schema.names)} FROM {relation.name}"
     if isinstance(relation, Feed):
@@ -57,11 +57,11 @@ def _no_rows(schema: Schema) -> str:
 
 
 def _typed(schema: Schema, present: list[str]) -> str:
-    values = {c.name: _quoted(c.name) for c in schema if c.name in present and c.type != UNTYPED}
-    return ", ".join(f"CAST({values.get(c.name, 'NULL')} AS {c.type}) AS {_quoted(c.name)}" for c in schema)
+    values = {c.name: quoted(c.name) for c in schema if c.name in present and c.type != UNTYPED}
+    return ", ".join(f"CAST({values.get(c.name, 'NULL')} AS {c.type}) AS {quoted(c.name)}" for c in schema)
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     """Quoting by hand: a tree for each column of each node would double the time of `check`."""
     return '"' + name.replace('"', '""') + '"'
 
@@ -84,6 +84,20 @@ def _parquet(files: ParquetFiles) -> exp.Select:
     template = "SELECT $items FROM read_parquet($files, $options)"
     rows = trees.select(template, items=items, files=_paths(files.paths), options=named)
     return rows if files.limit is None else rows.limit(files.limit, copy=False)
+
+
+class Slot:
+    """A registered name, whose table may change between statements."""
+
+    def __init__(self, name: str, schema: Any) -> None:
+        self.name, self.schema = name, schema
+        self.table: Any = None
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return (self.schema.empty_table() if self.table is None else self.table).__arrow_c_stream__()
 
 
 class _Table:

@@ -17,6 +17,8 @@ VERSION = 1
 FILE = "checkpoint.db"
 
 _ROWS_IN_A_CHUNK = 200_000
+_SETTINGS = """PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF"""
 _TABLES = f"""BEGIN;
     CREATE TABLE notes (owner TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (owner, name));
     CREATE TABLE chunks (id INTEGER PRIMARY KEY, owner TEXT NOT NULL, arrow BLOB NOT NULL);
@@ -140,7 +142,7 @@ class Checkpoint(ExitStack):
         ((version,),) = database.execute("PRAGMA user_version")
         if version > VERSION:
             raise invalid(f"the checkpoint {self.folder} has version {version}, which needs a newer chainwf")
-        database.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        database.executescript(_SETTINGS)
         if not version:
             database.executescript(_TABLES)
         for owner, name, value in database.execute("SELECT * FROM notes ORDER BY rowid"):

@@ -81,7 +81,8 @@ class Evaluator:
         if ARRIVAL not in rows.column_names:
             return rows.sort_by(otherwise) if otherwise else rows
         places = rows[ARRIVAL].to_numpy()
-        return (rows if (places[1:] >= places[:-1]).all() else rows.sort_by(ARRIVAL)).drop_columns(ARRIVAL)
+        rows = rows.drop_columns(ARRIVAL)
+        return rows if (places[1:] >= places[:-1]).all() else rows.take(places.argsort(kind="stable"))
 
     def arrive(self, ref: Ref, rows: pa.Table | None) -> None:
         is_carried = rows is not None and ref in self._carrying

@@ -44,4 +44,4 @@ def claim(checkpoint: Checkpoint, plan: Plan, request: Request) -> None:
     before = checkpoint.notes("stream").setdefault("workflow", now)
     if changed := [part for part in now | before if now.get(part) != before.get(part)]:
         message = f"the checkpoint {checkpoint.folder} is of a different workflow: it differs in {listing(changed, 4)}"
-        raise invalid(message, "undo the change, name another with --checkpoint, or start anew with --reset")
+        raise invalid(message, "undo the change, or start anew: with --reset, or in the editor's dialog for a run")

@@ -20,7 +20,7 @@ from chainwf.runtime.streaming.checkpoint import Checkpoint
 from chainwf.runtime.streaming.evaluating import Evaluator, relation
 from chainwf.runtime.streaming.turn import Pace, Turn
 
-_MOST_WAITING_ROWS = 2_000_000
+_MOST_WAITING_ROWS = 1_000_000
 _LONGEST_PAUSE_SECONDS = 30
 _CHANGED = trees.expression("SELECT * FROM now EXCEPT SELECT * FROM before")
 
@@ -69,7 +69,7 @@ class Output:
             is_wanted = self._heard is not None and time.monotonic() - self._heard >= self._silence
         else:
             is_wanted = bool(self._waiting.count) or not (serial or self._is_whole)
-        is_due = self._pace.is_due(turn) or self._waiting.count > _MOST_WAITING_ROWS // 4
+        is_due = self._pace.is_due(turn) or self._waiting.count > _MOST_WAITING_ROWS // 2
         if is_wanted and is_due and not self._notes.get("sealed"):
             token = f"{self._checkpoint.notes('stream')['id']} {self.op.ref} {serial} {self._sink.mark()}"
             self._notes["sealed"], self._heard = [token, len(self._waiting.chunks)], None
@@ -88,7 +88,7 @@ class Output:
             with self._pace.working() if sink.patience and sink is self._later else nullcontext():
                 self._send(sink, self._statement(self._waiting.rows(chunks)), token)
         except NodeError as error:
-            if not sink.is_remote or turn.last or self._waiting.count > _MOST_WAITING_ROWS:
+            if not sink.is_remote or turn.last:
                 raise
             self._failures += 1
             self._paused_until = time.monotonic() + min(2 ** min(self._failures, 9) / 4, _LONGEST_PAUSE_SECONDS)
@@ -104,6 +104,10 @@ class Output:
     @property
     def is_done(self) -> bool:
         return not (self._waiting.count or self._notes.get("sealed"))
+
+    @property
+    def is_full(self) -> bool:
+        return self._waiting.count > _MOST_WAITING_ROWS
 
     def close(self) -> None:
         self._later.abort()

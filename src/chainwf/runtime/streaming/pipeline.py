@@ -81,7 +81,7 @@ class Pipeline(ExitStack):
             undoing.pop_all()
 
     def take(self, arrival: Arrival, turn: Turn, first: bool) -> Arrival:
-        """Compute a batch, commit it, and deliver what is due. Gives the batch, with the rows that failed as rejects."""
+        """Compute a batch, commit it, and deliver what is due. Gives it back, with any failed rows as rejects."""
         flow = self._flow
         flow.first = first
         try:
@@ -105,6 +105,11 @@ class Pipeline(ExitStack):
         while self._unwatched:
             self._around.watch(*self._unwatched.pop(0))
         return arrival
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether so many rows wait for an output that no more should be read."""
+        return any(output.is_full for output in self.outputs)
 
     def _deliver(self, turn: Turn) -> None:
         for output in self.outputs:

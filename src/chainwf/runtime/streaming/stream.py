@@ -22,7 +22,7 @@ from chainwf.plan.streams import Arrival, Followed, Follower, Following
 from chainwf.planner.ops import Facts, Op, Plan
 from chainwf.planner.streaming.planning import followed_nodes, stream_plan
 from chainwf.runtime.engines import open_engine
-from chainwf.runtime.events import Event, Listener, Warned
+from chainwf.runtime.events import Event, Listener, StageEnded, Warned
 from chainwf.runtime.job import Failure
 from chainwf.runtime.request import Request, drawings_in, first_plan, shown_results
 from chainwf.runtime.streaming import identity
@@ -108,7 +108,9 @@ class Stream(ExitStack):
         notes.setdefault("id", os.urandom(12).hex())
         began = datetime.datetime.fromtimestamp(notes.setdefault("began", time.time()), datetime.UTC)
         if not self._is_new:
-            identity.claim(self.checkpoint, request.plan(Facts(), self.embedded, {}), request)
+            identity.claim(
+                self.checkpoint, request.plan(Facts(pins=self.checkpoint.notes("pins")), self.embedded, {}), request
+            )
         self._tables = Tables(Facts(running=True, now=began, pins=self.checkpoint.notes("pins")), self.folder)
         self.plan = self._planned(self._tables.facts)
         if not followed_nodes(self.plan):
@@ -190,7 +192,7 @@ class Stream(ExitStack):
         while not self._how.stop.is_set():
             self._look_for_changes()
             is_busy = False
-            for node, follower in self._followers.items():
+            for node, follower in () if (is_blocked := self._pipeline.is_blocked) else self._followers.items():
                 started = time.monotonic()
                 with blaming(self.plan.ops[Ref(node)]):
                     arrival = follower.poll(most)
@@ -201,7 +203,7 @@ class Stream(ExitStack):
                     most = max(most // 2, LEAST_BATCH_BYTES) if is_slow else min(most * 2, MOST_BATCH_BYTES)
             if is_busy:
                 nap = 0.0
-            elif self._how.is_bounded and not any(follower.lagging() for follower in self._followers.values()):
+            elif self._how.is_bounded and (is_blocked or not any(f.lagging() for f in self._followers.values())):
                 break
             else:
                 self._take(None, Arrival("", None))
@@ -213,7 +215,10 @@ class Stream(ExitStack):
     def _take(self, node: str | None, arrival: Arrival, started: float = 0, last: bool = False) -> None:
         now, notes = time.monotonic(), self.checkpoint.notes("stream")
         lagging = {name: follower.lagging() for name, follower in self._followers.items()}
-        quiet = {name: 0 if lagging[name] else now - heard for name, heard in self._heard.items()}
+        quiet = {
+            name: 0 if lagging[name] or self._pipeline.is_blocked else now - heard
+            for name, heard in self._heard.items()
+        }
         is_final = last and self._how.final and not self._how.stop.is_set()
         if (
             node
@@ -287,7 +292,7 @@ class Stream(ExitStack):
     def _tell(self, event: Event) -> None:
         if not isinstance(event, Warned) or event.problem not in self._told:
             self._told |= {event.problem: 1} if isinstance(event, Warned) else {}
-            self._emit(event)
+            self._emit(replace(event, stored=False) if isinstance(event, StageEnded) else event)
 
 
 def _typed(op: Op) -> list[tuple[str, str]]:

@@ -93,7 +93,7 @@ def _forgetting(facts: Facts, stale: Collection[str]) -> Facts:
         facts,
         outcomes={name: outcome for name, outcome in facts.outcomes.items() if name not in stale},
         schemas={ref: schema for ref, schema in facts.schemas.items() if ref.node not in stale},
-        reached=set(facts.reached),
+        reached=facts.reached.difference(stale),
         skipped={ref for ref in facts.skipped if ref.node not in stale},
         kept={
             key: value

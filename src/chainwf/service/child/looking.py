@@ -83,12 +83,7 @@ def check(parent: Parent, name: str, text: str, params: Mapping[str, object], en
         stages = [
             [n for n in dict.fromkeys(op.ref.node for op in s.ops) if n in nodes] for s in chained.stages.values()
         ]
-    return records.Checked(
-        problems=_told(parent, plan.problems),
-        nodes=nodes,
-        stages=list(filter(None, stages)),
-        follows=any(op.site.component and op.site.component.follows() for op in plan.ops.values()),
-    )
+    return records.Checked(problems=_told(parent, plan.problems), nodes=nodes, stages=list(filter(None, stages)))
 
 
 def preview(parent: Parent, name: str, text: str, params: Mapping[str, object], result: str) -> records.Preview:

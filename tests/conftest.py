@@ -1,10 +1,12 @@
 import os
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from json import loads
 from pathlib import Path
 
 import pytest
+import servers
 from harness import Project
 
 from chainwf import NodeError
@@ -38,6 +40,35 @@ def spark(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CHAINWF_HOME", str(tmp_path_factory.mktemp("spark")))
         return connecting.connect(resources)
+
+
+def _served(name):
+    @pytest.fixture(scope="session", name=name)
+    def fixture():
+        try:
+            with getattr(servers, name)() as given:
+                yield given
+        except servers.Missing as missing:
+            pytest.skip(str(missing))
+
+    return fixture
+
+
+postgresql, mariadb, mongodb, s3 = map(_served, ("postgresql", "mariadb", "mongodb", "s3"))
+
+
+@pytest.fixture
+def started():
+    """Starts a server for this test alone."""
+    with ExitStack() as stack:
+
+        def start(server):
+            try:
+                return stack.enter_context(server())
+            except servers.Missing as missing:
+                pytest.skip(str(missing))
+
+        yield start
 
 
 @pytest.fixture

@@ -1,40 +1,9 @@
-import os
-import shutil
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
-import psycopg
 import pytest
-from sites import Site, free_port
+from sites import Site
 
 from chainwf.metadata.store import Store
-
-
-@pytest.fixture(scope="session")
-def postgresql():
-    """Makes an empty database in a server of our own, and gives its URL."""
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        pytest.skip("PostgreSQL is not installed")
-    owner = {"user": "postgres", "cwd": "/"} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory() as folder:
-        if owner:
-            shutil.chown(folder, "postgres")
-        port, control = free_port(), [Path(initdb).with_name("pg_ctl"), "-D", folder, "-w", "-s"]
-        subprocess.run([initdb, "-A", "trust", "-U", "test", "-E", "UTF8", "-N", folder], check=True, **owner)
-        options = f"-h 127.0.0.1 -p {port} -k {folder} -F"
-        subprocess.run([*control, "-o", options, "-l", f"{folder}/server.log", "start"], check=True, **owner)
-
-        def create():
-            name = f"test{os.urandom(6).hex()}"
-            with psycopg.connect(f"postgresql://test@127.0.0.1:{port}/postgres", autocommit=True) as connection:
-                connection.execute(f"CREATE DATABASE {name}")
-            return f"postgresql://test@127.0.0.1:{port}/{name}"
-
-        yield create
-        subprocess.run([*control, "-m", "immediate", "stop"], check=True, **owner)
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])

@@ -2,18 +2,17 @@
 
 import csv
 import json
-import multiprocessing
 import random
 import signal
 import time
 from collections import Counter
 from contextlib import contextmanager
 
+import lives
 import pytest
 from sites import eventually
 
 import chainwf
-from chainwf.cli.app import dispatch
 from chainwf.templates import TEMPLATES, create
 
 
@@ -33,7 +32,6 @@ def lines(path):
 
 
 def test_kills_at_fifty_moments_lose_and_double_no_row(live):
-    """Each life is forked from a process that has imported everything, so that the kills fall within its work."""
     project, chance = live.project, random.Random(1)
     project.write("""
         a: {type: read, path: in.jsonl, follow: true}
@@ -52,13 +50,11 @@ def test_kills_at_fifty_moments_lose_and_double_no_row(live):
         live.append([{"n": n, "k": n % 3, "time": time} for n, time in enumerate(times, count)])
         count += 20
 
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["chainwf.service.child.warming", "chainwf.cli.streaming"])
     arguments, copy = ["run", str(project.file), "--stream", "--checkpoint", str(project / "c")], project / "copy.jsonl"
     for _ in range(50):
         before = copy.stat().st_size if copy.exists() else 0
         produce()
-        (process := context.Process(target=dispatch, args=(arguments,))).start()
+        process = lives.start(lives.command, arguments)
         if chance.random() < 0.8:
             eventually(lambda before=before: copy.exists() and copy.stat().st_size > before)
         for _ in range(chance.randrange(1, 25)):

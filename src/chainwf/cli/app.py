@@ -8,9 +8,11 @@ import typer
 
 from chainwf.cli import (
     administration,
+    backups,
     check,
     explain,
     inspect,
+    logs,
     run,
     runs,
     schedules,
@@ -39,9 +41,18 @@ for command in (
     schedules.backfill,
     serving.serve,
     serving.worker,
+    backups.backup,
+    backups.restore,
 ):
     app.command()(command)
-for group in (runs.runs, schedules.schedule, administration.user, administration.token, administration.connection):
+for group in (
+    runs.runs,
+    logs.logs,
+    schedules.schedule,
+    administration.user,
+    administration.token,
+    administration.connection,
+):
     app.add_typer(group)
 
 

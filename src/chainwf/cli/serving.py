@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,7 +13,9 @@ from chainwf.cli.printing import say
 from chainwf.errors import counted, invalid
 
 if TYPE_CHECKING:
+    from chainwf.metadata.store import Store
     from chainwf.service.background import Capacity
+    from chainwf.service.sandbox import Sandbox
 
 Slots = Annotated[
     int | None, typer.Option(min=0, max=256, metavar="N", help="The most runs at once; by default, half the cores.")
@@ -38,8 +40,12 @@ def serve(
     keep_runs: Annotated[str, typer.Option(metavar="DURATION", help="How long runs stay in the history.")] = "90d",
     keep_results: Annotated[str, typer.Option(metavar="DURATION", help="How long their rows are kept.")] = "7d",
     upload_limit: Annotated[str, typer.Option(metavar="SIZE", help="The largest file that can be uploaded.")] = "10GB",
+    syslog: Annotated[
+        str | None, typer.Option(metavar="[HOST:]PORT", help="Also take syslog, over TCP and UDP.")
+    ] = None,
+    syslog_to: Annotated[str, typer.Option(metavar="[WORKSPACE/]LOG", help="The log that takes it.")] = "syslog",
 ) -> None:
-    """Start the editor, the API, the scheduler and a worker."""
+    """Start the editor, the API, the scheduler, the collector of logs and a worker."""
     from chainwf.metadata.store import Store
     from chainwf.service import background, credentials, sandbox
 
@@ -61,8 +67,9 @@ def serve(
 
     with (
         background.working(store, capacity),
-        background.scheduling(store, *kept),
+        background.scheduling(store, *kept, capacity.memory),
         closing(sandbox.Sandbox(capacity.memory)) as children,
+        _taking_syslog(store, children, syslog, syslog_to, host) if syslog else nullcontext(),
     ):
         listening.listen(app.build(store, children, stopping, most_upload), address, port, stopping, ready)
 
@@ -78,6 +85,19 @@ def worker(slots: Slots = None, run_memory: RunMemory = None, lease: Lease = "10
     with background.working(store, capacity):
         say(f"working on up to {counted(capacity.slots, 'run')} at once, from {store.home}")
         stopping.wait()
+
+
+def _taking_syslog(
+    store: "Store", children: "Sandbox", address: str, target: str, usual_host: str
+) -> AbstractContextManager[None]:
+    from chainwf.logstore.buffer import NAME
+    from chainwf.service import access, syslog
+
+    (host, _, port), (workspace, _, name) = address.rpartition(":"), target.rpartition("/")
+    if not (port.isdecimal() and 0 < int(port) < 2**16 and NAME.fullmatch(name)):
+        raise invalid("--syslog takes [HOST:]PORT, and --syslog-to takes [WORKSPACE/]LOG")
+    place = access.enter(access.operator(store), workspace or "default")
+    return syslog.listening(place, children, name, host.strip("[]") or usual_host, int(port))
 
 
 def _capacity(slots: int | None, run_memory: str | None, lease: str) -> "Capacity":

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "chainwf.components"
 
 SECTIONS = {
-    "Data in and out": {"reading": "read values", "writing": "write", "charting": "chart", "notifying": "notify"},
+    "Data in and out": {
+        "reading": "read",
+        "values": "values",
+        "writing": "write",
+        "charting": "chart",
+        "notifying": "notify",
+    },
     "Tables": {
         "columns": "select drop rename derive case_when replace bin fill_missing",
         "rows": "where drop_missing distinct sort limit route",

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from chainwf import confinement
 from chainwf.components.declaration import Context, Transform
-from chainwf.components.reading import sql_type
+from chainwf.components.origins import sql_type
 from chainwf.errors import NodeError, excerpt, suggest
 from chainwf.plan.protocols import BatchFunction
 from chainwf.plan.schema import Column, Schema

@@ -13,7 +13,7 @@ from chainwf.plan.drawing import Drawing
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Partitioning
 from chainwf.plan.schema import Schema
-from chainwf.plan.steps import BatchMap, Expand, Inline, Outcome, Procedure, Query, Steps
+from chainwf.plan.steps import BatchMap, Expand, Inline, Outcome, Procedure, Query, Scan, Steps
 from chainwf.plan.table import Signature, Table
 from chainwf.workflow.settings import ColumnName, Duration, Many, Settings
 
@@ -76,7 +76,7 @@ class Context(Protocol):
 
     def describe(self, tree: exp.Query) -> Schema: ...
 
-    def intermediate(self, label: str, step: exp.Query | BatchMap) -> Table:
+    def intermediate(self, label: str, step: exp.Query | BatchMap | Scan) -> Table:
         """A result that several of the node's steps share."""
 
     def shared(self, label: str, step: Procedure) -> Table:

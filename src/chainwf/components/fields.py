@@ -1,5 +1,7 @@
 """The types of settings that refer to something: nodes, SQL, files and parameters."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -44,6 +46,7 @@ class Findings:
 
     folder: Path
     arguments: parameters.Arguments
+    nodes: Collection[str] = ()
     links: list[Link] = field(default_factory=list)
     errors: list[NodeError] = field(default_factory=list)
     warnings: list[NodeError] = field(default_factory=list)
@@ -72,6 +75,18 @@ def _wait(given: object, info: ValidationInfo) -> str:
     return _link(given, info, carries_data=False)
 
 
+def _place(given: object, info: ValidationInfo) -> Path | str:
+    """A URL, and a path under a connection, stay text."""
+    findings = findings_of(info)
+    with suppress(parameters.NotYetKnown):
+        text = parameters.fill_path(findings.as_written(scalar_of(given, "a path")), findings.arguments)
+        if info.data.get("connection") and text.strip("/") and "\0" not in text:
+            return text
+        if "://" in text and not text.startswith("file://") and not confinement.current():
+            return text
+    return _path(given, info)
+
+
 def _path(given: object, info: ValidationInfo) -> Path:
     findings = findings_of(info)
     try:
@@ -84,7 +99,10 @@ def _path(given: object, info: ValidationInfo) -> Path:
     if text.startswith("file://"):
         text = unquote(urlsplit(text).path)
     elif "://" in text:
-        raise Invalid(f"{excerpt(text)} is a URL; only local files can be read and written")
+        raise Invalid(
+            f"{excerpt(text)} is a URL, and here only a file will do",
+            "'read' and 'write' reach other machines through a 'connection'",
+        )
     path = findings.folder / (Path.home() / text[2:] if text.startswith("~/") else text)
     if not confinement.is_allowed(path):
         raise Invalid(f"{excerpt(text)} leads outside the workspace")
@@ -107,6 +125,7 @@ _ANY_SCALAR = {"type": ["string", "number", "boolean", "null"]}
 Input = Annotated[str, PlainValidator(_link), WithJsonSchema({"type": "string", "format": "node"})]
 Wait = Annotated[str, PlainValidator(_wait), WithJsonSchema({"type": "string", "format": "node"})]
 FilePath = Annotated[Path, PlainValidator(_path), WithJsonSchema({"type": "string", "format": "path"})]
+Place = Annotated[Path | str, PlainValidator(_place), WithJsonSchema({"type": "string", "format": "path"})]
 ConnectionName = Annotated[str, WithJsonSchema({"type": "string", "format": "connection"})]
 Port = Annotated[str, AfterValidator(_port)]
 Cell = Annotated[Scalar, PlainValidator(lambda given: scalar_of(given, "one value")), WithJsonSchema(_ANY_SCALAR)]

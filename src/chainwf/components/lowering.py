@@ -1,5 +1,6 @@
 """Turn a script's statements into nodes, so that it is planned and run as any workflow is."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -19,6 +20,8 @@ from chainwf.plan.schema import folded, unused_name
 from chainwf.plan.shapes import only_table
 from chainwf.workflow.tree import Map, Scalar
 
+LOGS = "logs"
+
 _DONE = "lowered"
 _BIGQUERY_TYPES = {
     "logistic_reg": ("logistic_regression", None),
@@ -27,6 +30,11 @@ _BIGQUERY_TYPES = {
     "boosted_tree_regressor": ("boosted_trees", "regression"),
 }
 _BIGQUERY_OPTIONS = {"num_clusters": "k", "input_label_cols": "target", "standardize_features": "scale"}
+
+
+def is_log(table: exp.Table) -> bool:
+    """Unless there is a node named `logs`."""
+    return len(table.parts) > 1 and folded(table.parts[0].name) == LOGS
 
 
 def calls_in(tree: exp.Expr) -> list[exp.Table]:
@@ -90,6 +98,7 @@ class Lowering:
                 node, _, port = (self._call(table.this) if is_call else self._named(table)).partition(".")
                 table.set("this", trees.name(port or node).update_positions(table.this))
                 table.set("db", trees.name(node) if port else None)
+                table.set("catalog", None)
                 if not table.alias and folded(alias) != folded(port or node):
                     table.set("alias", exp.TableAlias(this=trees.name(alias)))
         source = Parsed(to_display(query))
@@ -103,6 +112,12 @@ class Lowering:
         name, *port = (part.name for part in table.parts)
         if node := self.names.get(folded(name)) or self._find(name):
             return ".".join([node, *map(folded, port)])
+        if is_log(table) and LOGS not in map(folded, self._taken):
+            settings = {key: text_setting(part, key) for key, part in zip(("log", "table"), port, strict=False)}
+            key = folded(trees.dotted(table))
+            return self.names.get(key) or self.names.setdefault(
+                key, self.node(re.sub(r"\W", "_", key), "read", settings)
+            )
         self.outside.append(trees.dotted(table))
         return trees.dotted(table)
 

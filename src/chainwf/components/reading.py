@@ -1,32 +1,25 @@
 """Where rows come from."""
 
 import codecs
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
-from sqlglot import exp
 
-from chainwf.components import constants
 from chainwf.components.declaration import Component, Context
-from chainwf.components.fields import ConnectionName, FilePath
-from chainwf.connectors.files import kinds, locate, manifest, sources
-from chainwf.connectors.files.options import NAMED_DELIMITERS, Declared, ReadOptions
-from chainwf.connectors.kafka.clients import Topic
-from chainwf.dialect import trees
-from chainwf.dialect.syntax import parse_type
-from chainwf.errors import NodeError, excerpt, listing
-from chainwf.plan.protocols import Foreseen, Statement
-from chainwf.plan.schema import UNTYPED, folded
-from chainwf.plan.steps import Query, Scan, Steps
-from chainwf.plan.streams import Followed
+from chainwf.components.fields import ConnectionName, Place
+from chainwf.components.origins import Origin
+from chainwf.connectors.files.options import NAMED_DELIMITERS
+from chainwf.errors import excerpt, listing
+from chainwf.plan.schema import folded
+from chainwf.plan.steps import Steps
 from chainwf.workflow.settings import ColumnName, Duration, Invalid, Many, Settings, TimeZone
 from chainwf.workflow.tree import Scalar
 
 Format = Literal[
     "csv", "jsonl", "json", "parquet", "orc", "xlsx", "arff", "text", "edges",
     "apache", "syslog", "zeek", "bind", "unbound", "dnsmasq", "zeek_dns", "dns_pcap", "rcfile", "sequence",
+    "delta",
 ]  # fmt: skip
 
 
@@ -74,12 +67,18 @@ class ColumnType(Settings):
 
 
 class Read(Component):
-    """Read files or a topic. Rows that cannot be read stop the run, or leave by the port `rejects`."""
+    """Read files, a table, a topic or a log. Rows that cannot be read stop the run, or leave by the port `rejects`."""
 
-    path: FilePath | None = Field(None, description="A file, a folder or a glob; `.gz` and `.zst` are unpacked.")
+    connection: ConnectionName | None = Field(None, description="A database, a Kafka cluster, or where `path` starts.")
+    path: Place | None = Field(None, description="A file, a folder, a glob or a URL; `.gz` and `.zst` are unpacked.")
     format: Format | None = Field(None, description="By default, from the extension.")
-    connection: ConnectionName | None = Field(None, description="In place of `path`: a Kafka cluster.")
     topic: str | None = Field(None, min_length=1, description="Kafka's topic. Its format is by default `jsonl`.")
+    table: str | None = Field(None, min_length=1, description="A table or a collection; or a log's real-time table.")
+    query: str | None = Field(
+        None, min_length=1, description="In the database's own SQL; for MongoDB, a filter or a pipeline."
+    )
+    cursor: ColumnName | None = Field(None, description="A column that only rises. Each run reads just the new rows.")
+    log: str | None = Field(None, description="A collected log.")
     follow: bool = Field(False, description="When the workflow runs as a stream, go on reading as data comes.")
     start: Literal["start", "end"] = Field("start", alias="from", description="Where a new stream begins.")
     refresh: Duration | None = Field(None, description="For a stream's table: how often to look for changes.")
@@ -109,10 +108,25 @@ class Read(Component):
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if bool(self.path) == bool(self.connection):
-            raise Invalid("give 'path' or 'connection', not both" if self.path else "needs the setting 'path'")
-        if bool(self.connection) != bool(self.topic):
-            raise Invalid("'connection' and 'topic' go together")
+        given = [name for name in ("path", "topic", "log") if getattr(self, name)]
+        given += ["table"] if (self.table and not self.log) or self.query else []
+        if len(given) != 1:
+            raise Invalid(
+                f"give {listing(given)} in nodes of their own" if given else "needs the setting 'path'",
+                "or 'log'; or 'connection' with 'table', 'query' or 'topic'",
+            )
+        if given[0] != "path" and bool(self.connection) == bool(self.log):
+            raise Invalid(
+                "a log is this workspace's own, so it takes no 'connection'"
+                if self.log
+                else "needs the setting 'connection'"
+            )
+        of_tables = {"table": {"query", "cursor", "connection"}, "log": {"log"}}.get(given[0])
+        useful = {"table", "types", "follow", "start", "refresh", "on_bad_rows", "if_missing", *Component.model_fields}
+        for name in sorted(self.model_fields_set - useful - of_tables) if of_tables else ["cursor"] * bool(self.cursor):
+            raise Invalid(f"reading a {given[0]} has no use for '{name}'")
+        if self.follow and given[0] == "table" and not self.cursor:
+            raise Invalid("to follow a table, name its 'cursor'")
         if self.follow and self.refresh:
             raise Invalid("'refresh' is for tables, and 'follow' makes this a stream")
         if self.start == "end" and not self.follow:
@@ -136,131 +150,7 @@ class Read(Component):
         return self.refresh
 
     def path_read(self) -> Path | None:
-        return self.path
+        return self.path if isinstance(self.path, Path) else None
 
     def steps(self, context: Context) -> Steps:
-        if not (self.follow and context.pins is not None):
-            opened = context.keep(lambda: self.open(context))
-            return {"": Scan(opened.rows), "rejects": Scan(opened.rejects)}
-        try:
-            followed = context.keep(lambda: self._followed(context))
-        except _NoRowsYet:
-            hint = "a stream waits for its first rows, unless 'types' lists the columns"
-            context.warn(Foreseen("there are no rows yet, so the columns are not known", hint))
-            return {}
-        return {"": Scan(followed), "rejects": Scan(followed.rejects)}
-
-    def open(self, context: Context) -> sources.Opened:
-        if self.path is None:
-            topic = self._topic(context)
-            from chainwf.connectors.kafka.reading import open_topic
-
-            return open_topic(topic, self._options(context, "jsonl"), context.running, context.calculator)
-        try:
-            files = locate.locate(self.path, context.folder)
-        except locate.NothingThere:
-            if written := manifest.read(self.path):
-                return sources.no_rows(written.schema)
-            if self.if_missing == "fail":
-                raise
-            files = []
-        options = self._options(context, self._given_format or locate.format_of(files, self.path))
-        return sources.open_files(files, options, context.calculator)
-
-    @property
-    def _given_format(self) -> str | None:
-        return self.format or ("text" if self.pattern else None)
-
-    def _topic(self, context: Context) -> Topic:
-        assert self.connection and self.topic
-        return Topic(self.connection, context.host.connection(self.connection), self.topic)
-
-    def _followed(self, context: Context) -> Followed:
-        pins = context.pins or {}
-        if self.path is None:
-            topic = self._topic(context)
-            from chainwf.connectors.kafka.reading import follow_topic
-
-            found = follow_topic(topic, self._options(context, "jsonl"), pins, context.calculator)
-        else:
-            from chainwf.connectors.following.files import follow_files, found_at
-
-            format = (
-                self._given_format
-                or pins.get("format")
-                or locate.format_of(found_at(self.path, context.folder), self.path)
-            )
-            found = follow_files(self.path, context.folder, self._options(context, format), pins, context.calculator)
-        if found is None:
-            raise _NoRowsYet
-        return found
-
-    def _options(self, context: Context, usual_format: str) -> ReadOptions:
-        format = self._given_format or usual_format
-        if unused := [name for name in sorted(self.model_fields_set) if not kinds.applies(name, format)]:
-            hint = None if self.format else "if the data is of another format, set 'format'"
-            raise NodeError(f"the format {format} has no use for {listing(unused)}", hint, setting=unused[0])
-        shared = self.model_fields_set & ReadOptions.__dataclass_fields__.keys()
-        options: dict[str, Any] = {name: getattr(self, name) for name in shared} | {
-            "format": format,
-            "types": {
-                name: Declared(sql_type(given.type, context, name), given.format, given.nulls)
-                for name, given in self.types.items()
-            },
-            "timezone": self.timezone or context.timezone,
-            "reject": self.on_bad_rows == "reject",
-        }
-        return ReadOptions(**options)
-
-
-class _NoRowsYet(Exception):
-    pass
-
-
-def sql_type(written: str, context: Context, column: str) -> str:
-    """The type that a user gave a column under `types`, as the engine spells it."""
-    try:
-        cast = exp.Cast(this=exp.Null(), to=parse_type("DOUBLE" if written.lower() == "number" else written))
-        return context.calculator.describe(Statement(exp.Select(expressions=[cast]), {})).columns[0].type
-    except (Invalid, NodeError):
-        hint = "such as text, bigint, double, decimal(12, 2), boolean, date or timestamptz"
-        raise NodeError(f"{excerpt(written)} is not a SQL type", hint, setting=("types", column)) from None
-
-
-class Values(Component):
-    """Rows written in the workflow. A column whose values are of several kinds is text."""
-
-    rows: list[dict[str, Any]] = Field(min_length=1, description="A mapping for each row.")
-
-    def steps(self, context: Context) -> Steps:
-        columns = _by_name(self.rows)
-        rows = [exp.Tuple(expressions=list(row)) for row in zip(*columns.values(), strict=True)]
-        alias = exp.TableAlias(this=trees.name("rows"), columns=list(map(trees.name, columns)))
-        values = exp.Values(expressions=rows, alias=alias)
-        return {"": Query(exp.Select(expressions=[exp.Star()], from_=exp.From(this=values)))}
-
-
-def _by_name(rows: Sequence[dict[str, Any]]) -> dict[str, list[exp.Expr]]:
-    spellings: dict[str, str] = {}
-    for name in (name for row in rows for name in row):
-        if spellings.setdefault(folded(name), name) != name:
-            raise NodeError(f"'{name}' is also spelt '{spellings[folded(name)]}'", setting="rows")
-    if not spellings or "" in spellings:
-        raise NodeError("a row needs columns, and each column a name", setting="rows")
-    return {name: _typed(name, [row.get(name, Scalar()) for row in rows]) for name in spellings.values()}
-
-
-def _typed(name: str, cells: list[Any]) -> list[exp.Expr]:
-    present = [cell for cell in cells if not (isinstance(cell, Scalar) and cell.value is None)]
-    if all(isinstance(cell, Scalar) for cell in present):
-        type = constants.common_type(present)
-        return [exp.Null() if type == UNTYPED else constants.constant(cell, type) for cell in cells]
-    if all(isinstance(cell, list) for cell in present):
-        items = iter(_typed(name, [item for cell in present for item in cell]))
-        nested = iter([trees.array([next(items) for _ in cell]) for cell in present])
-    elif all(isinstance(cell, dict) for cell in present):
-        fields = _by_name(present)
-        nested = (trees.struct(dict(zip(fields, row, strict=True))) for row in zip(*fields.values(), strict=True))
-    else:
-        raise NodeError(f"the column '{name}' mixes single values, lists and mappings", setting="rows")
-    return [exp.Null() if isinstance(cell, Scalar) else next(nested) for cell in cells]
+        return Origin(self, context).steps()

@@ -8,10 +8,10 @@ from sqlglot import exp
 from chainwf.components import quoting
 from chainwf.components.declaration import Component, Context
 from chainwf.components.fields import Expression, Findings, Link, Parsed, findings_of, scalar_of, tables_of
-from chainwf.components.lowering import Lowering, calls_in
+from chainwf.components.lowering import LOGS, Lowering, calls_in, is_log
 from chainwf.dialect import parameters
 from chainwf.dialect.scripts import Command, SqlDialect, parse_script
-from chainwf.dialect.syntax import Misplaced
+from chainwf.dialect.syntax import Misplaced, folded
 from chainwf.errors import NodeError
 from chainwf.plan.steps import Inline, Query, Steps
 from chainwf.workflow.settings import Invalid
@@ -36,10 +36,12 @@ class Script(Expression):
                 [Command("query", 0, query=source.tree.copy())] if source.tree else _read(source, info.data, findings)
             )
             query = commands[0].query
-            if query and len(commands) == 1 and not calls_in(query):
+            shadowing = [name for name in findings.nodes if folded(name) == LOGS]
+            reads_logs = query and not shadowing and any(map(is_log, query.find_all(exp.Table)))
+            if query and len(commands) == 1 and not calls_in(query) and not reads_logs:
                 script, names = cls(query, source), tables_of(query)
             else:
-                script.inline, names = _lowered(commands, source)
+                script.inline, names = _lowered(commands, source, shadowing)
             findings.links += [Link(name, source.line, in_sql=True) for name in names]
             return script
         except parameters.NotYetKnown:
@@ -73,11 +75,11 @@ def _read(source: Parsed, settings: dict[str, Any], findings: Findings) -> list[
     return commands
 
 
-def _lowered(commands: list[Command], source: Parsed) -> tuple[Inline, list[str]]:
+def _lowered(commands: list[Command], source: Parsed, taken: list[str]) -> tuple[Inline, list[str]]:
     """With the outer nodes that it reads. A first pass finds those, so that no inner node takes their names."""
     outside: list[str] = []
     for _ in range(2):
-        lowering = Lowering(name.partition(".")[0] for name in outside)
+        lowering = Lowering([*taken, *(name.partition(".")[0] for name in outside)])
         results = [lowering.add(command, source, command.name or "query") for command in commands]
         outside = lowering.outside
     return Inline(lowering.nodes, results[-1]), list(dict.fromkeys(outside))

@@ -55,7 +55,7 @@ class Notices(Sink):
     patience = 1.0
     is_remote = True
 
-    def continued(self) -> Sink:
+    def streaming(self, first: bool) -> Sink:
         return replace(self, endless=True)
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from chainwf import confinement
 from chainwf.errors import NodeError
+from chainwf.folders import data_home
 from chainwf.workflow.document import Workflow, load
 
 SECRET = "secret:"
@@ -19,6 +20,7 @@ class Host:
 
     stored: Callable[[str], str | None] = lambda name: None
     saved: Callable[[str], str | None] = lambda name: None
+    logs: Path = field(default_factory=lambda: data_home() / "workspaces" / "default" / "logs")
 
     def connection(self, name: str, setting: str = "connection") -> str:
         variable = f"CHAINWF_CONNECTION_{name.upper().replace('-', '_')}"

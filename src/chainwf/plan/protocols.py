@@ -237,11 +237,22 @@ class Engine(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """A column's test against constants of its own type. `operator` is =, <, <=, >, >=, IN, IS NULL or IS NOT NULL."""
+
+    column: str
+    operator: str
+    values: tuple[object, ...] = ()
+
+
 class Source(Protocol):
     scan_cost: float
     """The cost of reading a row, where a row of Parquet costs 1."""
     checks_rows: bool = False
     """Whether reading may find bad rows."""
+    filters: bool = False
+    """Whether it gains from being `narrowed`."""
 
     def schema(self) -> Schema:
         """The columns, provisional if they were inferred from a sample."""
@@ -251,6 +262,14 @@ class Source(Protocol):
 
     def scan(self, columns: frozenset[str] | None) -> Relation:
         """The rows, with at least these columns (folded names; None for all)."""
+
+    def narrowed(self, tests: Sequence[Comparison] = (), rows: int | None = None) -> Source:
+        """For a reader that keeps only the rows which pass all tests, or only the first. It may give others too."""
+        return self
+
+    def acknowledge(self) -> None:
+        """The run that read it has succeeded."""
+        return
 
     def sample(self) -> Relation:
         """Rows that are cheap to get the first few thousand of, for estimates."""
@@ -281,8 +300,8 @@ class Sink(Protocol):
     is_remote: bool = False
     """Whether a failure may pass, so that a stream should try again."""
 
-    def continued(self) -> Sink:
-        """The sink for a stream's rows after its first commit. Raises NodeError if rows cannot be added."""
+    def streaming(self, first: bool) -> Sink:
+        """The sink for a stream's first commit, or for the later ones. Raises NodeError if rows cannot be added."""
         return self
 
     def mark(self) -> str:

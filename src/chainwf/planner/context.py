@@ -127,9 +127,9 @@ class NodeContext:
     def describe(self, tree: exp.Query) -> Schema:
         return self._query(self.base, tree.copy(), keep=False).full_schema
 
-    def intermediate(self, label: str, step: exp.Query | BatchMap) -> Table:
+    def intermediate(self, label: str, step: exp.Query | BatchMap | Scan) -> Table:
         ref = self.refs[f"{self.site.local}.#{label}"] = Ref(self.site.name, f"#{label}")
-        self.made[ref] = self._op_for(ref, step if isinstance(step, BatchMap) else Query(step))
+        self.made[ref] = self._op_for(ref, step if isinstance(step, BatchMap | Scan) else Query(step))
         return self.table(f"{self.site.local}.#{label}")
 
     def shared(self, label: str, step: Procedure) -> Table:

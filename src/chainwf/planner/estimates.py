@@ -112,7 +112,7 @@ class Estimator:
         return Sample(len(rows), False, spreads)
 
     def _size(self, source: Source) -> tuple[float, bool] | None:
-        if (size := source.size()) or isinstance(rows := source.sample(), Feed):
+        if (size := source.size()) or source.filters or isinstance(rows := source.sample(), Feed):
             return size
         with suppress(NodeError, AttributeError):
             return float(str(self._calculator.values(Statement(_COUNT, {"rows": rows}))[0][0])), True

@@ -40,7 +40,10 @@ class Node:
 def read_nodes(document: Contents, arguments: parameters.Arguments, outside: Collection[str] = ()) -> list[Node]:
     """Each node after those that it depends on. They may also read the results named in `outside`."""
     given = document.tree.get("nodes")
-    nodes = {name: _read(name, settings, Findings(document.folder, arguments)) for name, settings in given.items()}
+    known = [*given, *(Ref.parse(name).node for name in outside)]
+    nodes = {
+        name: _read(name, settings, Findings(document.folder, arguments, known)) for name, settings in given.items()
+    }
     spellings: dict[str, str] = {}
     for name, node in nodes.items():
         if (first := spellings.setdefault(folded(name), name)) != name:

@@ -83,6 +83,9 @@ class Run(ExitStack):
         self._problems |= dict.fromkeys(fault for op in self._flow.broken for fault in op.faults)
         if self._problems:
             raise RunError(self._problems)
+        for ref, op in self._chained.plan.ops.items():
+            if isinstance(op.step, Scan) and ref.node in self._tallied:
+                op.step.source.acknowledge()
 
     def result(self, ref: Ref) -> Statement | None:
         """The query for a shown result, in its order. A skipped one has no rows, and perhaps no columns."""

@@ -23,6 +23,7 @@ from chainwf.plan.protocols import (
     ParquetFiles,
     Session,
     Sink,
+    Source,
     Statement,
     Stored,
     Tally,
@@ -34,6 +35,7 @@ from chainwf.planner.binding import why_text
 from chainwf.planner.chain import Chained, Stage
 from chainwf.planner.needs import Wanted
 from chainwf.planner.ops import Op
+from chainwf.planner.pushdown import comparisons
 from chainwf.planner.statements import partitions_of, query_of
 from chainwf.workflow.graph import Ref
 
@@ -85,13 +87,14 @@ class Job:
         self._commit = commit
         self._session: Session | None = None
         self._feeds: list[tuple[Op, Feed]] = []
+        self._narrowed: dict[Ref, Source] = {}
         self._cancelled = False
         self._committing = False
         self._lock = threading.Lock()
 
     def run(self, engine: Engine, calculator: Calculator, memory: int | None) -> Done:
         """Raises `Failure`, or `Widened` if the plan is out of date."""
-        step = self.stage.root.step
+        step, self._calculator = self.stage.root.step, calculator
         try:
             with engine.session() as self._session:
                 done = self._compute(self._session, calculator)
@@ -187,7 +190,7 @@ class Job:
         for op in ops:
             tables |= {str(ref): self._inputs[ref] for ref in op.inputs if ref in self._inputs}
             if isinstance(op.step, Scan):
-                relation = tables[str(op.ref)] = op.step.source.scan(self._needs[op.ref])
+                relation = tables[str(op.ref)] = self._scanned(op, op.step.source)
                 if isinstance(relation, Feed):
                     self._feeds.append((op, relation))
                     if relation.schema != op.schema:
@@ -195,6 +198,14 @@ class Job:
         self._stop_if_cancelled()
         read = [self._plan.ops[ref] for ref in self._inputs if str(ref) in tables]
         return Statement(query_of(ops), tables, self.stage.root.site.timezone, partitions_of(ops, read))
+
+    def _scanned(self, op: Op, source: Source) -> Relation:
+        if source.filters and op.ref not in self._narrowed:
+            self._narrowed[op.ref] = source.narrowed(comparisons(op, self.stage.ops, self._calculator))
+        try:
+            return self._narrowed.get(op.ref, source).scan(self._needs[op.ref])
+        except NodeError as error:
+            raise Failure(op, error) from None
 
     def _finish_reading(self) -> dict[str, Tally]:
         tallies, widened = {}, False

@@ -66,7 +66,7 @@ class _Start(Source):
         return self._source.settle()
 
     def scan(self, columns: frozenset[str] | None) -> Relation:
-        rows = self._source.scan(columns)
+        rows = self._source.narrowed(rows=SAMPLE_ROWS + 1).scan(columns)
         if isinstance(rows, Feed):
             return _FirstBatches(rows, self._note)
         if isinstance(rows, ParquetFiles):

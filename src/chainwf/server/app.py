@@ -17,6 +17,7 @@ from chainwf.server.routes import (
     dashboards,
     events,
     files,
+    logs,
     results,
     runs,
     sessions,
@@ -65,7 +66,20 @@ def routed() -> FastAPI:
     # Routes are tried in order, so the busiest come first.
     for router in (workflows.busy, runs.busy):
         app.include_router(router, prefix=API)
-    for module in (workflows, runs, status, events, results, dashboards, authoring, files, sessions, users, workspaces):
+    for module in (
+        logs,
+        workflows,
+        runs,
+        status,
+        events,
+        results,
+        dashboards,
+        authoring,
+        files,
+        sessions,
+        users,
+        workspaces,
+    ):
         app.include_router(module.router, prefix=API)
     serve_editor(app)
     handle_failures(app)

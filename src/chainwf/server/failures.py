@@ -61,5 +61,5 @@ def _worded(detail: Mapping[str, Any]) -> str:
 def _reply(status: int, problems: Sequence[Problem], headers: Mapping[str, str] | None = None) -> Response:
     errors = [problem for problem in problems if problem.severity == "error"]
     body = Failure(error="\n".join(map(str, errors[:10])), problems=list(problems[:_MOST_PROBLEMS]))
-    headers = {"www-authenticate": "Bearer"} if status == 401 else headers
+    headers = {"www-authenticate": "Bearer"} if status == 401 else {"retry-after": "1"} if status == 429 else headers
     return Response(orjson.dumps(body), status, headers, "application/json")

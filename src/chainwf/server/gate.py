@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from chainwf.logstore.posts import MOST_BYTES as MOST_POST_BYTES
 from chainwf.metadata.store import Store
 from chainwf.server.asking import API, COOKIE, quickly
 from chainwf.server.failures import failure
@@ -62,6 +63,7 @@ class Gate:
             return receive
         is_upload = scope["method"] == "PUT" and path.startswith(f"{API}/files/")
         most = _MOST_PUBLIC_BYTES if is_public else self._most_upload if is_upload else MOST_BODY_BYTES
+        most = MOST_POST_BYTES if path.rpartition("/")[0] == f"{API}/logs" else most
         return _limited(receive, int(headers.get(b"content-length", 0)), most)
 
 

@@ -12,6 +12,7 @@ from chainwf.metadata.store import Store
 from chainwf.plan.bench import machine_memory
 from chainwf.service import sandbox, upkeep
 from chainwf.service.journals import Journals
+from chainwf.service.rolling import Roller
 from chainwf.service.scheduler import Scheduler
 from chainwf.service.worker import Worker
 
@@ -48,12 +49,13 @@ def working(store: Store, capacity: Capacity) -> Iterator[None]:
 
 
 @contextmanager
-def scheduling(store: Store, keep_runs: float, keep_results: float) -> Iterator[None]:
+def scheduling(store: Store, keep_runs: float, keep_results: float, memory: int) -> Iterator[None]:
     stopping, scheduler = threading.Event(), Scheduler(store)
     _repeat("scheduler", scheduler.fire_times, 0.2, stopping)
     _repeat("file watcher", scheduler.watch_files, 0.5, stopping)
     _repeat("journal reader", Journals(store).read, 0.5, stopping)
     _repeat("notices", partial(upkeep.send_notices, store), 0.5, stopping)
+    _repeat("log roller", Roller(store, memory, stopping).step, 0.5, stopping)
     _repeat("retention", partial(upkeep.forget, store, keep_runs, keep_results), 3_600, stopping)
     try:
         yield

@@ -28,7 +28,7 @@ def host(workspace: str = "default") -> Host:
         with closing(Store()) as store:
             return url_of(store, workspace, name)
 
-    return Host(stored)
+    return Host(stored, logs=_home(workspace) / "logs")
 
 
 @contextmanager
@@ -72,6 +72,10 @@ def _post_failure(request: Request, run: str, problems: list[Problem]) -> Proble
 
 
 def catalogue(workspace: str = "default") -> Catalogue:
+    return Catalogue(_home(workspace) / "files" / FOLDER)
+
+
+def _home(workspace: str) -> Path:
     if not re.fullmatch(r"\w[\w.@-]*", workspace):
         raise invalid(f"{excerpt(workspace)} is no name for a workspace")
-    return Catalogue(data_home() / "workspaces" / workspace / "files" / FOLDER)
+    return data_home() / "workspaces" / workspace

@@ -37,3 +37,7 @@ class TooLarge(Refusal):
 
 class TooMany(Refusal):
     status = 429
+
+
+class NoRoom(Refusal):
+    status = 507

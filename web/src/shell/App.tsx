@@ -7,6 +7,8 @@ import { type Api, api, got, Refused } from "../api/client";
 import { DashboardPage } from "../dashboards/DashboardPage";
 import { DashboardsPage } from "../dashboards/DashboardsPage";
 import { FilesPage } from "../files/FilesPage";
+import { LogPage } from "../logs/LogPage";
+import { LogsPage } from "../logs/LogsPage";
 import { RunPage } from "../runs/RunPage";
 import { RunsPage } from "../runs/RunsPage";
 import { SchedulesPage } from "../schedules/SchedulesPage";
@@ -93,6 +95,8 @@ function Pages() {
       <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
       <Route path="/dashboards" component={DashboardsPage} />
       <Route path="/dashboards/:name">{({ name }) => <DashboardPage name={name} />}</Route>
+      <Route path="/logs" component={LogsPage} />
+      <Route path="/logs/:name">{({ name }) => <LogPage name={name} />}</Route>
       <Route path="/files" component={FilesPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/settings/:part?">{({ part }) => <SettingsPage part={part} />}</Route>

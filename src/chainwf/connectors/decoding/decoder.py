@@ -79,6 +79,10 @@ class Decoder:
     def blocks(self) -> Iterator[Block]:
         raise NotImplementedError
 
+    def blocks_with(self, wanted: Callable[[str], bool]) -> Iterator[Block]:
+        """A format that stores columns apart reads only these."""
+        return self.blocks()
+
     def whole_records(self, lines: bytes) -> int:
         """Where the last record of these lines ends."""
         return len(lines)

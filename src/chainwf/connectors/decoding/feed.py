@@ -187,7 +187,7 @@ class FileFeed:
             failure = None
             try:
                 for file, decoder in self._files.decoders:
-                    for block in decoder.sampled_blocks() if self._first_block else decoder.blocks():
+                    for block in decoder.sampled_blocks() if self._first_block else decoder.blocks_with(self._needs):
                         pending.append((file, block, pool.submit(self._decode, file, decoder, block)))
                         if len(pending) > ahead:
                             yield pending[0][0], pending[0][1], pending.popleft()[2].result()
@@ -198,13 +198,13 @@ class FileFeed:
             if failure:
                 yield file, Block(b""), failure
 
-    def _decode(self, file: DataFile, decoder: Decoder, block: Block) -> tuple[Cells, Typed]:
-        def needed(name: str) -> bool:
-            typing = self._files.columns.find(name)
-            return not typing or bool(typing.declared) or self._wants(name)
+    def _needs(self, name: str) -> bool:
+        typing = self._files.columns.find(name)
+        return not typing or bool(typing.declared) or self._wants(name)
 
+    def _decode(self, file: DataFile, decoder: Decoder, block: Block) -> tuple[Cells, Typed]:
         try:
-            cells = decoder.decode(block, needed)
+            cells = decoder.decode(block, self._needs)
         except LineError as error:
             raise NodeError(f"{file.label}: {error}", error.hint) from None
         return cells, self._files.typed(file, cells, self._wants)

@@ -114,6 +114,8 @@ def _misnumbered(pieces: list[FilePiece], reports: dict[str, Report], rejects: b
 
 
 def _parts(file: DataFile) -> list[DataFile]:
+    if file.system:
+        return [file]
     count = 1 if file.compression else max(file.size // PIECE_BYTES, 1)
     starts = {0}
     with file.path.open("rb") as stream:

@@ -78,12 +78,12 @@ def _last_line_end(data: bytes, before: int, complete: bool = False) -> int:
 def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
     size = FIRST_BLOCK_BYTES if file.content is None else BLOCK_BYTES
     try:
-        with pa.OSFile(str(file.path)) if file.content is None else pa.BufferReader(file.content) as raw:
+        with file.open() as raw:
             stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
             if file.content is None and (file.start or file.end):
                 stream = raw.get_stream(file.start, (file.end or raw.size()) - file.start)
             stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
-            lines = io.BufferedReader(stream)
+            lines = io.BufferedReader(stream, LINE_REST_BYTES)
             while chunk := lines.read(size):
                 # Ending on a line end, a chunk needs no cutting and joining, each of which would copy it.
                 yield chunk + lines.readline(LINE_REST_BYTES), raw.tell() / max(file.size, 1)

@@ -40,6 +40,7 @@ KINDS = {
     "unbound": Kind("logs.dns_servers.Unbound", "", f"{_LINES} year", schemas.DNS),
     "dnsmasq": Kind("logs.dns_servers.Dnsmasq", "", f"{_LINES} year", schemas.DNS),
     "zeek_dns": Kind("logs.zeek.open_zeek_dns", columns=schemas.DNS),
+    "delta": Kind("", "", ""),
     "rcfile": Kind("", ".rc", "delimiter"),
     "sequence": Kind("", ".seq", "delimiter"),
     "dns_pcap": Kind("logs.captures.Capture", ".pcap .pcapng .cap", "", schemas.DNS),

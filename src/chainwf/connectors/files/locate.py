@@ -6,10 +6,10 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import unquote
 
 from chainwf import confinement
@@ -42,6 +42,16 @@ class DataFile:
     """The bytes to read, which are whole lines."""
     content: bytes | None = None
     """Those bytes, unpacked, if they have been read already."""
+    system: Any = field(default=None, compare=False)
+    """Arrow's file system, for a file that is not on this machine."""
+
+    def open(self) -> Any:
+        """Its bytes as they are stored, as one of Arrow's files."""
+        import pyarrow as pa
+
+        if self.content is not None:
+            return pa.BufferReader(self.content)
+        return self.system.open_input_file(str(self.path)) if self.system else pa.OSFile(str(self.path))
 
     @property
     def compression(self) -> Compression | None:
@@ -66,7 +76,7 @@ def locate(path: Path, base: Path) -> list[DataFile]:
         raise NodeError("in a workspace, '..' cannot follow a wildcard", setting="path")
     if pattern:
         matches = [root / match for match in glob.glob(pattern, root_dir=root, recursive=True)]
-        shown = [m for m in matches if not any(_hidden(part, pattern) for part in m.relative_to(root).parts)]
+        shown = [m for m in matches if not any(is_hidden(part, pattern) for part in m.relative_to(root).parts)]
         found = {file for match in shown for file in _within(match)}
     else:
         found = set(_within(path)) if os.path.exists(path) else set()
@@ -125,7 +135,7 @@ def _split(path: Path, base: Path) -> tuple[Path, str]:
     return root, ""
 
 
-def _hidden(name: str, pattern: str = "") -> bool:
+def is_hidden(name: str, pattern: str = "") -> bool:
     """Markers, lock files and work in progress, unless the pattern asks for such names."""
     return name.startswith((".", "_", "~$")) and "=" not in name and f"/{name[0]}" not in f"/{pattern}"
 
@@ -139,8 +149,8 @@ def _within(path: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(path, onerror=_unreadable, followlinks=True):
         confinement.require_allowed(folder)
         seen.add(os.path.realpath(folder))
-        folders[:] = [f for f in folders if not _hidden(f) and os.path.realpath(f"{folder}/{f}") not in seen]
-        yield from (Path(folder, name) for name in names if not _hidden(name))
+        folders[:] = [f for f in folders if not is_hidden(f) and os.path.realpath(f"{folder}/{f}") not in seen]
+        yield from (Path(folder, name) for name in names if not is_hidden(name))
 
 
 def _unreadable(error: OSError) -> None:
@@ -156,14 +166,14 @@ def _described(path: Path, root: Path, base: Path) -> DataFile:
     if not stat.S_ISREG(status.st_mode):
         message = f"{label(path, base)} is a pipe or a device, not a file"
         raise NodeError(message, "save the data to a file: it is read more than once", setting="path")
-    folders = (part.partition("=") for part in path.relative_to(root).parts[:-1])
-    partitions = tuple(
-        (unquote(name), None if value == _NULL_PARTITION else unquote(value))
-        for name, equals, value in folders
-        if name and equals
-    )
+    partitions = partitions_in(path.relative_to(root).parts[:-1])
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
     return DataFile(path, label(path, base), status.st_size, status.st_mtime, stamp, partitions)
+
+
+def partitions_in(folders: Iterable[str]) -> tuple[tuple[str, str | None], ...]:
+    pairs = (folder.partition("=") for folder in folders)
+    return tuple((unquote(n), None if v == _NULL_PARTITION else unquote(v)) for n, equals, v in pairs if n and equals)
 
 
 def _nothing(path: Path, base: Path, is_glob: bool) -> NothingThere:

@@ -40,7 +40,16 @@ def read(folder: Path) -> Manifest | None:
     if not confinement.is_allowed(path):
         return None
     try:
-        content = json.loads(path.read_bytes())
+        return parsed(path.read_bytes(), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise NodeError(f"cannot read {path}: {error.strerror}") from None
+
+
+def parsed(text: bytes, path: str) -> Manifest:
+    try:
+        content = json.loads(text)
         if content["version"] != VERSION:
             raise NodeError(f"{path} has version {content['version']}, which needs a newer chainwf")
         schema = Schema.of(Column(column["name"], column["type"]) for column in content["columns"])
@@ -48,9 +57,7 @@ def read(folder: Path) -> Manifest | None:
             parse_type(column.type)
         lists = (tuple(content[key]) for key in ("partition_by", "files", "tokens"))
         return Manifest(content["format"], schema, *lists)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise NodeError(f"{path} is damaged: {error}") from None
 
 

@@ -17,9 +17,9 @@ from chainwf.folders import Scratch, locked
 from chainwf.plan.protocols import FileTarget, Session, Sink, Statement
 from chainwf.plan.schema import UNTYPED, Schema, folded
 
-Mode = Literal["replace", "append", "replace_partitions"]
+Mode = Literal["replace", "append", "replace_partitions", "upsert"]
 
-_REMEMBERED_TOKENS = 50
+REMEMBERED_TOKENS = 50
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -36,12 +36,12 @@ class _Staging(Sink):
         self._base = base
         self.on_updates = None if mode == "append" else "whole"
 
-    def continued(self) -> Sink:
+    def streaming(self, first: bool) -> Sink:
         if self._mode == "replace_partitions":
             raise NodeError(
                 "a stream's rows come bit by bit, so they replace no partition", "use  mode: append", setting="mode"
             )
-        return type(self)(self._target, "append", self._base)
+        return self if first else type(self)(self._target, "append", self._base)
 
     def abort(self) -> None:
         if self._scratch:
@@ -85,13 +85,13 @@ class FileSink(_Staging):
             if self._target.path.exists() and not self._target.path.is_file():
                 raise NodeError(f"{self._label} is a pipe or a device", "to print rows, use --show", setting="path")
 
-    def continued(self) -> Sink:
+    def streaming(self, first: bool) -> Sink:
         if self._target.format in ("json", "xlsx"):
             message = f"a stream's rows cannot be added to a {self._target.format} file"
             raise NodeError(message, "write jsonl, csv or Parquet", setting="path")
-        return (
-            super().continued() if self._target.format == "parquet" else GrowingFile(self._target, "append", self._base)
-        )
+        if first or self._target.format == "parquet":
+            return super().streaming(first)
+        return GrowingFile(self._target, "append", self._base)
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with self._reporting():
@@ -177,11 +177,11 @@ class FolderSink(_Staging):
             atomic.recover_folder(path, staged.parent)
             before = self._existing()
             if not before or token not in before.tokens:
-                written = _files_in(staged)
+                written = files_in(staged)
                 for name in written:
                     atomic.flush(staged / name)
                 kept, schema = self._carry_over(before, written)
-                tokens = (*(before.tokens if before else ()), token)[-_REMEMBERED_TOKENS:]
+                tokens = (*(before.tokens if before else ()), token)[-REMEMBERED_TOKENS:]
                 files = tuple(sorted(written + kept))
                 manifest.Manifest(self._target.extension, schema, self._target.partition_by, files, tokens).write(
                     staged
@@ -202,7 +202,7 @@ class FolderSink(_Staging):
             message = f"the folder {self._label} was not made by chainwf, so it will not be replaced"
             raise NodeError(message, "write to a new folder, or remove this one yourself", setting="path")
         ours = {*found.files, manifest.NAME} if found else set()
-        if foreign := [name for name in _files_in(path) if name not in ours and Path(name).name not in _DESKTOP_LITTER]:
+        if foreign := [name for name in files_in(path) if name not in ours and Path(name).name not in _DESKTOP_LITTER]:
             message = f"the folder {self._label} holds files that chainwf did not write: {listing(foreign, 3)}"
             raise NodeError(message, "move them out, or write to another folder", setting="path")
         return found
@@ -212,11 +212,11 @@ class FolderSink(_Staging):
             return [], self._schema
         replaced = {Path(name).parent for name in written} if self._mode == "replace_partitions" else set()
         kept = [
-            name for name in set(before.files) & set(_files_in(self._target.path)) if Path(name).parent not in replaced
+            name for name in set(before.files) & set(files_in(self._target.path)) if Path(name).parent not in replaced
         ]
         if not kept:
             return [], self._schema
-        schema = self._combined(before)
+        schema = combined(before, self._target, self._schema, self._label)
         for name in kept:
             (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -225,28 +225,29 @@ class FolderSink(_Staging):
                 shutil.copy2(self._target.path / name, self._staged / name)
         return kept, schema
 
-    def _combined(self, before: manifest.Manifest) -> Schema:
-        """The schema of the old rows and the new together, if they belong in one folder."""
-        layout = (self._target.extension, tuple(map(folded, self._target.partition_by)))
-        if (before.format, tuple(map(folded, before.partition_by))) != layout:
-            how = f"partitioned by {listing(before.partition_by)}" if before.partition_by else "not partitioned"
-            raise NodeError(f"cannot add to {self._label}: it is {before.format}, {how}", setting="mode")
-        columns = {folded(column.name): column for column in before.schema}
-        for new in self._schema:
-            old = columns.setdefault(folded(new.name), new)
-            is_key = folded(new.name) in layout[1]
-            if not old.mixes_with(new) or (
-                is_key
-                and old.type != new.type
-                and UNTYPED not in (old.type, new.type)
-                and not (old.is_whole and new.is_whole)
-            ):
-                message = f"cannot add to {self._label}: its column '{old.name}' is {old.type}, not {new.type}"
-                raise NodeError(message, "cast the column first", setting="mode")
-            if old.type == UNTYPED or (is_key and new.type == "BIGINT"):
-                columns[folded(new.name)] = new
-        return Schema.of(columns.values())
+
+def combined(before: manifest.Manifest, target: FileTarget, schema: Schema, label: str) -> Schema:
+    """The schema of the old rows and the new together, if they belong in one folder."""
+    layout = (target.extension, tuple(map(folded, target.partition_by)))
+    if (before.format, tuple(map(folded, before.partition_by))) != layout:
+        how = f"partitioned by {listing(before.partition_by)}" if before.partition_by else "not partitioned"
+        raise NodeError(f"cannot add to {label}: it is {before.format}, {how}", setting="mode")
+    columns = {folded(column.name): column for column in before.schema}
+    for new in schema:
+        old = columns.setdefault(folded(new.name), new)
+        is_key = folded(new.name) in layout[1]
+        if not old.mixes_with(new) or (
+            is_key
+            and old.type != new.type
+            and UNTYPED not in (old.type, new.type)
+            and not (old.is_whole and new.is_whole)
+        ):
+            message = f"cannot add to {label}: its column '{old.name}' is {old.type}, not {new.type}"
+            raise NodeError(message, "cast the column first", setting="mode")
+        if old.type == UNTYPED or (is_key and new.type == "BIGINT"):
+            columns[folded(new.name)] = new
+    return Schema.of(columns.values())
 
 
-def _files_in(folder: Path) -> list[str]:
+def files_in(folder: Path) -> list[str]:
     return [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]

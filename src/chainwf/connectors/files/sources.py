@@ -27,16 +27,20 @@ class Opened:
     rejects: Source
 
 
-def open_files(files: Sequence[DataFile], options: ReadOptions, calculator: Calculator) -> Opened:
+def open_files(
+    files: Sequence[DataFile], options: ReadOptions, calculator: Calculator, written: manifest.Manifest | None = None
+) -> Opened:
     if not files:
         return no_rows(without_files(options))
     if not KINDS[options.format].decoder:
         return Opened(HiveSource(files, options), FixedRows(REJECTS))
-    written = manifest.above(files[0].path, len(files[0].partitions))
+    written = written if files[0].system else manifest.above(files[0].path, len(files[0].partitions))
     known = (
         Schema.of(filter(None, (written.schema.find(name) for name, _ in files[0].partitions))) if written else Schema()
     )
-    for_engine = not (options.types or options.nulls or options.file_column) and len(known) == len(files[0].partitions)
+    for_engine = not (options.types or options.nulls or options.file_column or files[0].system) and len(known) == len(
+        files[0].partitions
+    )
     if options.format == "parquet" and for_engine and len({len(file.partitions) for file in files}) == 1:
         order = written.schema.names if written else []
         return Opened(ParquetSource(files, known, order, calculator), FixedRows(REJECTS))

@@ -17,7 +17,7 @@ class Columnar(Decoder):
     """A row's number stands for its line."""
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
-        self._path = str(file.path)
+        self.file = file
         try:
             self._schema, self._rows = self._describe()
         except (OSError, pa.ArrowException) as error:
@@ -25,17 +25,20 @@ class Columnar(Decoder):
         self.names = self._schema.names
 
     def _describe(self) -> tuple[pa.Schema, int]:
-        with pyarrow.parquet.ParquetFile(self._path) as file:
+        with pyarrow.parquet.ParquetFile(self.file.open()) as file:
             return file.schema_arrow, file.metadata.num_rows
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        with pyarrow.parquet.ParquetFile(self._path) as file:
-            yield from file.iter_batches()
+    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+        with pyarrow.parquet.ParquetFile(self.file.open()) as file:
+            yield from file.iter_batches(columns=names)
 
     def blocks(self) -> Iterator[Block]:
+        return self.blocks_with(lambda name: True)
+
+    def blocks_with(self, wanted: Callable[[str], bool]) -> Iterator[Block]:
         done = 0
         try:
-            for batch in self._batches():
+            for batch in self._batches([name for name in self.names if wanted(name)] or list(self.names[:1])):
                 done += len(batch)
                 yield Block(batch, last=done == self._rows, progress=done / max(self._rows, 1))
         except (OSError, pa.ArrowException) as error:
@@ -46,7 +49,7 @@ class Columnar(Decoder):
     def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
         batch = block.data
         return Cells(
-            {name: _plain(batch[name]) for name in self.names if wanted(name)},
+            {name: _plain(batch[name]) for name in batch.schema.names if wanted(name)},
             rows=len(batch),
             span=len(batch),
             text=lambda row: ", ".join(str(column[row]) for column in batch.columns),
@@ -56,12 +59,12 @@ class Columnar(Decoder):
 
 class Orc(Columnar):
     def _describe(self) -> tuple[pa.Schema, int]:
-        file = pyarrow.orc.ORCFile(self._path)
+        file = pyarrow.orc.ORCFile(self.file.open())
         return file.schema, file.nrows
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        file = pyarrow.orc.ORCFile(self._path)
-        return map(file.read_stripe, range(file.nstripes))
+    def _batches(self, names: list[str]) -> Iterator[pa.RecordBatch]:
+        file = pyarrow.orc.ORCFile(self.file.open())
+        return (file.read_stripe(stripe, names) for stripe in range(file.nstripes))
 
 
 def _plain(column: pa.Array) -> pa.Array:

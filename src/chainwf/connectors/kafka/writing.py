@@ -8,51 +8,42 @@ from typing import Any
 from sqlglot import exp
 
 from chainwf.connectors.kafka.clients import PATIENCE_SECONDS, Topic
+from chainwf.connectors.spooling import SpoolingSink
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
-from chainwf.folders import Scratch, cache_home
-from chainwf.plan.protocols import Calculator, Session, Sink, Statement
+from chainwf.plan.protocols import Calculator, Session, Statement
 from chainwf.plan.schema import TEXT, Schema
 
 _MESSAGES = "SELECT $key AS k, CAST(to_json($row) AS VARCHAR) AS v FROM rows"
 
 
 @dataclass
-class TopicSink(Sink):
+class TopicSink(SpoolingSink):
     """A repeated commit sends its messages again, with the same header `chainwf-id`."""
 
     topic: Topic
     keys: tuple[str, ...]
     calculator: Calculator
-    _scratch: Scratch | None = None
 
     on_updates = "changes"
-    is_remote = True
+    patience = 0.0
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         import pyarrow as pa
 
-        self.abort()
-        names, count = self.calculator.describe(statement).names, 0
+        names = schema.names
         texts = [trees.cast(key, TEXT) for key in trees.columns(self.keys)]
         key = trees.call("to_json", trees.array(texts)) if len(texts) > 1 else texts[0] if texts else exp.Null()
         tree = trees.select(_MESSAGES, key=trees.cast(key, TEXT), row=trees.struct({n: trees.column(n) for n in names}))
-        self._scratch = Scratch(cache_home() / "spools", "spool-")
-        with pa.ipc.new_stream(
-            str(self._scratch.path / "messages"), pa.schema({"k": pa.string(), "v": pa.string()})
-        ) as out:
-            for batch in session.stream(statement):
-                out.write(self.calculator.fetch(Statement(tree, {"rows": pa.table(batch)}, statement.timezone)))
-                count += len(batch)
-        return count
+        batches = session.stream(statement)
+        return self.put_aside(
+            self.calculator.fetch(Statement(tree, {"rows": pa.table(b)}, statement.timezone)) for b in batches
+        )
 
     def commit(self, token: str) -> None:
-        import pyarrow as pa
-
-        assert self._scratch
         prefix, count, failures = hashlib.sha256(token.encode()).hexdigest()[:24], 0, list[Any]()
         with self.topic.reporting():
-            for batch in pa.ipc.open_stream(str(self._scratch.path / "messages")):
+            for batch in self.batches():
                 for key, value in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                     headers, count = {"chainwf-id": f"{prefix}-{count}"}, count + 1
                     self._producer.produce(
@@ -65,13 +56,6 @@ class TopicSink(Sink):
                 self._producer.flush()
                 if failures:
                     raise NodeError(f"Kafka at '{self.topic.connection}': {failures[0].str()}", setting="connection")
-
-    def abort(self) -> None:
-        if self._scratch:
-            self._scratch.remove()
-
-    def fingerprint(self) -> None:
-        return None
 
     @cached_property
     def _producer(self) -> Any:

@@ -86,7 +86,7 @@ class Capture(Decoder):
     def _packets(self) -> Iterator[tuple[int, Any, float]]:
         """Each packet's time and its network layer, which is None where the file is damaged."""
         try:
-            with pa.OSFile(str(self.file.path)) as raw:
+            with self.file.open() as raw:
                 stream = io.BufferedReader(pa.input_stream(raw, self.file.compression))
                 if not stream.peek(1):
                     return

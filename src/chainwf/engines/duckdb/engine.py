@@ -56,7 +56,9 @@ class DuckDBEngine:
         self._database = duckdb.connect(config=config)
         if limits := confinement.current():
             # A second wall, should any SQL get past the checks with a file's name in it.
-            folders = trees.array(trees.literal(f"{limits.home / name}/") for name in ("files", "cache", "runs"))
+            folders = trees.array(
+                trees.literal(f"{limits.home / name}/") for name in ("files", "cache", "runs", "logs")
+            )
             self._database.execute(f"SET allowed_directories = {to_sql(folders)}; SET enable_external_access = false")
         self._idle: list[DuckDBSession] = []
         self._lock = threading.Lock()

@@ -152,7 +152,7 @@ class _Planner:
         if kind == Kind.UPDATES and not step.sink.on_updates:
             raise cannot_stream("its rows change, so they cannot be appended", "use  mode: replace , or a 'window'")
         if kind == Kind.APPENDS:
-            step.sink.continued()
+            step.sink.streaming(False)
         self._put(op, kind)
 
     def _sorted(self, op: Op) -> None:

@@ -36,8 +36,9 @@ class Output:
         self._flow, self._checkpoint, self._session, self._warn = flow, checkpoint, session, warn
         self.is_table = flow.plan.kind(op.ref) != Kind.APPENDS
         self._is_whole = self.is_table and op.step.sink.on_updates == "whole"
-        self._later = op.step.sink if self._is_whole else op.step.sink.continued()
-        self._first = self._later if isinstance(self._later, Notices) else op.step.sink
+        self._first, self._later = (
+            op.step.sink if self._is_whole else op.step.sink.streaming(first) for first in (True, False)
+        )
         self._notes = checkpoint.notes(str(op.ref))
         self._waiting, self._told = (checkpoint.pile(f"{op.ref} {name}") for name in ("waiting", "told"))
         self._pace, self._tree = Pace(self._later.patience), finished(op.tree.copy())
@@ -76,27 +77,21 @@ class Output:
 
     def deliver(self, turn: Turn) -> None:
         """After the commit."""
+        if time.monotonic() < self._paused_until and not turn.last:
+            return
         if self._snapshot and self._pace.is_due(turn):
             with self._pace.working():
-                self._send(self._first, self._snapshot, token := os.urandom(12).hex())
-                self._first.forget(token)
-            self._snapshot = None
-        if not self._notes.get("sealed") or (time.monotonic() < self._paused_until and not turn.last):
+                if self._send(self._first, self._snapshot, token := os.urandom(12).hex(), turn):
+                    self._first.forget(token)
+                    self._snapshot = None
+        if not self._notes.get("sealed"):
             return
         (token, chunks), sink = self._notes["sealed"], self._sink
-        try:
-            with self._pace.working() if sink.patience and sink is self._later else nullcontext():
-                self._send(sink, self._statement(self._waiting.rows(chunks)), token)
-        except NodeError as error:
-            if not sink.is_remote or turn.last:
-                raise
-            self._failures += 1
-            self._paused_until = time.monotonic() + min(2 ** min(self._failures, 9) / 4, _LONGEST_PAUSE_SECONDS)
-            self._warn(self.op, f"{error.message}; its rows wait in the checkpoint for the next try")
-            return
+        with self._pace.working() if sink.patience and self._notes.get("serial") else nullcontext():
+            if not self._send(sink, self._statement(self._waiting.rows(chunks)), token, turn):
+                return
         self._waiting.drop(chunks)
         self._notes.update(sealed=None, serial=self._notes.get("serial", 0) + 1)
-        self._failures = 0
         if type(sink).forget is not Sink.forget:
             self._checkpoint.commit()
             sink.forget(token)
@@ -110,6 +105,7 @@ class Output:
         return self._waiting.count > _MOST_WAITING_ROWS
 
     def close(self) -> None:
+        self._first.abort()
         self._later.abort()
 
     @property
@@ -119,10 +115,16 @@ class Output:
     def _statement(self, rows: pa.Table | None) -> Statement:
         return Statement(self._tree, {str(self.op.inputs[0]): relation(rows, self._schema)}, self.op.site.timezone)
 
-    def _send(self, sink: Sink, statement: Statement, token: str) -> None:
+    def _send(self, sink: Sink, statement: Statement, token: str, turn: Turn) -> bool:
+        """False if it failed, and will be tried again."""
         try:
             sink.prepare(self._session, statement, self.op.full_schema)
             sink.commit(token)
-        except BaseException:
-            sink.abort()
-            raise
+            self._failures = 0
+        except NodeError as error:
+            if not sink.is_remote or turn.last:
+                raise
+            self._failures += 1
+            self._paused_until = time.monotonic() + min(2 ** min(self._failures, 9) / 4, _LONGEST_PAUSE_SECONDS)
+            self._warn(self.op, f"{error.message}; its rows wait in the checkpoint for the next try")
+        return not self._failures

@@ -22,7 +22,7 @@ _MOST_PRINTED_LINES = 1_000
 
 
 def request_for(parent: Parent, name: str, text: str, params: Mapping[str, object], **options: Any) -> Request:
-    host = Host(parent.connection, partial(parent.ask, "workflow"))
+    host = Host(parent.connection, partial(parent.ask, "workflow"), parent.home / "logs")
     workflow = Workflow(text, parent.files, f"{name}.yaml")
     return Request(workflow, params, most_memory=parent.engine_memory, host=host, **options)
 

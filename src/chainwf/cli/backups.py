@@ -1,0 +1,28 @@
+"""`chainwf backup` and `chainwf restore`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chainwf.cli.printing import say
+
+Archive = Annotated[Path, typer.Argument(metavar="PATH", help="The backup, a .tar.gz file.", show_default=False)]
+
+
+def backup(path: Archive) -> None:
+    """Write all stored state to one file. A server may be running."""
+    from chainwf.metadata.store import Store
+    from chainwf.service.backups import back_up
+
+    count = back_up(Store(), path)
+    say(f"{path} has {count:,} entries. It holds the key to the stored connections, so keep it safe.")
+
+
+def restore(path: Archive) -> None:
+    """Put a backup into a data folder, and a database, that are not in use yet."""
+    from chainwf.folders import data_home
+    from chainwf.service import backups
+
+    backups.restore(path)
+    say(f"restored {path} to {data_home()}")

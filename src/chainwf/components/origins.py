@@ -1,0 +1,231 @@
+"""Open what a `read` names."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlglot import exp
+
+from chainwf.components.declaration import Context
+from chainwf.connectors.files import kinds, locate, manifest, remote, sources
+from chainwf.connectors.files.options import Declared, ReadOptions
+from chainwf.connectors.files.remote import Location
+from chainwf.connectors.fixed import FixedRows
+from chainwf.connectors.kafka.clients import Topic
+from chainwf.connectors.stores import Store
+from chainwf.dialect import trees
+from chainwf.dialect.syntax import parse_type
+from chainwf.errors import NodeError, excerpt, listing
+from chainwf.folders import data_home
+from chainwf.plan.protocols import Foreseen, Source, Statement
+from chainwf.plan.schema import NO_COLUMNS, REJECTS, Column, Schema
+from chainwf.plan.steps import Query, Scan, Steps
+from chainwf.plan.streams import Followed
+from chainwf.plan.table import Table
+from chainwf.workflow.settings import Invalid
+
+if TYPE_CHECKING:
+    from chainwf.components.reading import Read
+    from chainwf.connectors.databases.extracting import Extract
+    from chainwf.logstore.reading import Snapshot
+
+
+class _NoRowsYet(Exception):
+    pass
+
+
+def location_of(path: Path | str, connection: str | None, context: Context) -> Location:
+    if isinstance(path, Path):
+        return Location(locate.label(path, context.folder), str(path))
+    return (
+        Location.under(connection, context.host.connection(connection), path) if connection else Location.of_url(path)
+    )
+
+
+@dataclass(frozen=True)
+class Origin:
+    read: Read
+    context: Context
+
+    def steps(self) -> Steps:
+        read, context = self.read, self.context
+        try:
+            if read.follow and context.pins is not None:
+                followed = context.keep(self._followed)
+                return {"": Scan(followed), "rejects": Scan(followed.rejects)}
+            if read.log:
+                log = context.keep(self._snapshot)
+                rows: Scan | Query = Query(log.query(context.intermediate("stored", Scan(log)).tree, self._types))
+            elif read.table or read.query or self._is_delta:
+                rows = self._cast(Scan(context.keep(self._extracted)))
+            else:
+                opened = context.keep(self._opened)
+                return {"": Scan(opened.rows), "rejects": Scan(opened.rejects)}
+        except _NoRowsYet:
+            hint = "a stream waits for its first rows, unless 'types' lists the columns"
+            context.warn(Foreseen("there are no rows yet, so the columns are not known", hint))
+            return {}
+        except locate.NothingThere:
+            if read.if_missing == "fail":
+                raise
+            rows = Scan(FixedRows(Schema.of(Column(*pair) for pair in self._types.items()) or NO_COLUMNS))
+        return {"": rows, "rejects": Scan(FixedRows(REJECTS))}
+
+    @property
+    def _types(self) -> dict[str, str]:
+        return {name: sql_type(given.type, self.context, name) for name, given in self.read.types.items()}
+
+    @property
+    def _format(self) -> str | None:
+        return self.read.format or ("text" if self.read.pattern else None)
+
+    @property
+    def _is_delta(self) -> bool:
+        path = self.read.path
+        return self._format == "delta" or (
+            not self._format and isinstance(path, Path) and os.path.isdir(path / "_delta_log")
+        )
+
+    def _cast(self, scan: Scan) -> Scan | Query:
+        if not self.read.types:
+            return scan
+        rows = self.context.intermediate("stored", scan)
+        return Query(
+            rows.with_columns(
+                {n: trees.cast(trees.column(rows.column(n, "types").name), t) for n, t in self._types.items()}
+            )
+        )
+
+    def _snapshot(self) -> Snapshot:
+        from chainwf.logstore.buffer import Buffer
+        from chainwf.logstore.reading import snapshot
+
+        host = self.context.host
+        with closing(Buffer(host.logs, self.read.log or "")) as buffer:
+            return snapshot(buffer, self.read.table, host.connection, self.context.calculator)
+
+    def _extract(self) -> tuple[Extract, str]:
+        """With the cursor's name, if there is one."""
+        read, context = self.read, self.context
+        if read.path:
+            from chainwf.connectors.databases import delta
+
+            self._options("delta")
+            return delta.Snapshot(location_of(read.path, read.connection, context), context.calculator), ""
+        assert read.connection
+        store = Store(read.connection, context.host.connection(read.connection))
+        extract = store.extract(read.table, read.query, context.calculator, context.timezone)
+        cursor = read.cursor and Table(read.table or "query", extract.schema()).column(read.cursor, "cursor")
+        if cursor and cursor.family not in ("numbers", "dates", "text"):
+            raise NodeError(f"'{cursor.name}' holds {cursor.family}, which do not rise", setting="cursor")
+        return extract, cursor.name if cursor else ""
+
+    def _extracted(self) -> Source:
+        from chainwf.connectors.databases.cursors import Incremental
+        from chainwf.connectors.databases.extracting import Extracted
+
+        (extract, cursor), read, context = self._extract(), self.read, self.context
+        facts = (
+            context.folder.resolve(),
+            context.workflow,
+            context.node,
+            read.connection,
+            read.table,
+            read.query,
+            cursor,
+        )
+        file = data_home() / "cursors" / f"{hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]}.json"
+        return Extracted(Incremental(extract, cursor, file) if cursor else extract, context.calculator)
+
+    def _topic(self) -> Topic:
+        assert self.read.connection and self.read.topic
+        return Topic(self.read.connection, self.context.host.connection(self.read.connection), self.read.topic)
+
+    def _opened(self) -> sources.Opened:
+        read, context = self.read, self.context
+        if read.path is None:
+            topic = self._topic()
+            from chainwf.connectors.kafka.reading import open_topic
+
+            return open_topic(topic, self._options("jsonl"), context.running, context.calculator)
+        location, written = location_of(read.path, read.connection, context), None
+        if location.url and not location.is_web:
+            with location.reporting():
+                written = location.manifest()
+        try:
+            files = (
+                remote.locate(location, context.calculator)
+                if location.url
+                else locate.locate(location.name, context.folder)
+            )
+        except locate.NothingThere:
+            if written := written if location.url else manifest.read(location.name):
+                return sources.no_rows(written.schema)
+            if read.if_missing == "fail":
+                raise
+            files = []
+        options = self._options(self._format or locate.format_of(files, location.name))
+        return sources.open_files(files, options, context.calculator, written)
+
+    def _followed(self) -> Followed:
+        read, context, pins = self.read, self.context, self.context.pins or {}
+        if read.log and not read.table:
+            from chainwf.logstore.following import follow_log
+
+            found = follow_log(
+                context.host.logs, read.log, self._types, pins, context.host.connection, context.calculator
+            )
+        elif read.cursor and not read.types:
+            from chainwf.connectors.databases.cursors import CursorFollower, pins_of
+
+            extract, cursor = self._extract()
+            pins = pins or pins_of(extract.schema())
+            found = Followed(extract.schema(), dict(pins), partial(CursorFollower, extract, cursor, pins))
+        elif read.topic:
+            topic = self._topic()
+            from chainwf.connectors.kafka.reading import follow_topic
+
+            found = follow_topic(topic, self._options("jsonl"), pins, context.calculator)
+        elif isinstance(read.path, Path) and not self._is_delta:
+            from chainwf.connectors.following.files import follow_files, found_at
+
+            format = (
+                self._format or pins.get("format") or locate.format_of(found_at(read.path, context.folder), read.path)
+            )
+            found = follow_files(read.path, context.folder, self._options(format), pins, context.calculator)
+        else:
+            hint = "cast its columns in a 'derive'" if read.cursor else "read it as a table, with 'refresh'"
+            raise NodeError(f"this cannot be followed{' with types' * bool(read.cursor)}", hint, setting="follow")
+        if found is None:
+            raise _NoRowsYet
+        return found
+
+    def _options(self, usual_format: str) -> ReadOptions:
+        read, format = self.read, self._format or usual_format
+        if unused := [name for name in sorted(read.model_fields_set) if not kinds.applies(name, format)]:
+            hint = None if read.format else "if the data is of another format, set 'format'"
+            raise NodeError(f"the format {format} has no use for {listing(unused)}", hint, setting=unused[0])
+        shared, types = read.model_fields_set & ReadOptions.__dataclass_fields__.keys(), self._types
+        options: dict[str, Any] = {name: getattr(read, name) for name in shared} | {
+            "format": format,
+            "types": {name: Declared(types[name], given.format, given.nulls) for name, given in read.types.items()},
+            "timezone": read.timezone or self.context.timezone,
+            "reject": read.on_bad_rows == "reject",
+        }
+        return ReadOptions(**options)
+
+
+def sql_type(written: str, context: Context, column: str) -> str:
+    """The type that a user gave a column under `types`, as the engine spells it."""
+    try:
+        cast = exp.Cast(this=exp.Null(), to=parse_type("DOUBLE" if written.lower() == "number" else written))
+        return context.calculator.describe(Statement(exp.Select(expressions=[cast]), {})).columns[0].type
+    except (Invalid, NodeError):
+        hint = "such as text, bigint, double, decimal(12, 2), boolean, date or timestamptz"
+        raise NodeError(f"{excerpt(written)} is not a SQL type", hint, setting=("types", column)) from None

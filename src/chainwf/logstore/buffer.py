@@ -1,0 +1,180 @@
+"""One log's SQLite file. What it has committed is on disk.
+
+Records wait in queues: one for the archive, which numbers them from 0 without a gap, and one for each connection.
+The note `archive` lists the files that hold all records before the queue's, so one transaction sees each record once.
+"""
+
+import json
+import os
+import re
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from chainwf.connectors.files import atomic
+from chainwf.connectors.files.locate import NothingThere
+from chainwf.errors import NodeError, excerpt, suggest
+from chainwf.folders import locked
+from chainwf.logstore.settings import ARCHIVE, LogSettings
+
+VERSION = 1
+FILE = "buffer.db"
+NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
+
+_KEPT_KEYS = 1_000_000
+_TABLES = """BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS posts (queue TEXT, first INTEGER, count INTEGER, received REAL, size INTEGER,
+    lines BLOB);
+    CREATE UNIQUE INDEX IF NOT EXISTS posts_in_order ON posts (queue, first, count, received, size);
+    CREATE TABLE IF NOT EXISTS replies (id INTEGER PRIMARY KEY, key TEXT UNIQUE, digest TEXT, reply TEXT);
+    CREATE TABLE IF NOT EXISTS latest (name TEXT, key TEXT, time INTEGER, line BLOB, PRIMARY KEY (name, key))
+    WITHOUT ROWID;
+    COMMIT"""
+_LATEST = """INSERT INTO latest VALUES (?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET time = excluded.time, line = excluded.line WHERE excluded.time >= time"""
+
+
+class Post(NamedTuple):
+    first: int
+    records: int
+    received: float
+    lines: bytes
+
+
+@dataclass
+class Routed:
+    """Records of JSON by queue; and for real-time tables, each one's table, key, time in microseconds and text."""
+
+    queues: dict[str, list[bytes]] = field(default_factory=dict)
+    latest: list[tuple[str, str, int, bytes]] = field(default_factory=list)
+
+
+def names_in(logs: Path) -> list[str]:
+    return sorted(file.parent.name for file in logs.glob(f"[!.]*/{FILE}"))
+
+
+def key_of(values: Iterable[object]) -> str:
+    """Text that starts with the key of any first few of its values. The number 7 and the text 7 are one key."""
+    return "".join(json.dumps(v if v is None or isinstance(v, str) else json.dumps(v)) + "," for v in values)
+
+
+class Buffer:
+    """One thread uses it at a time."""
+
+    def __init__(self, logs: Path, name: str, create: bool = False) -> None:
+        if not NAME.fullmatch(name):
+            raise NodeError(
+                f"{excerpt(name)} is no name for a log",
+                "use up to 100 letters, digits, '_', '.' and '-'",
+                setting="log",
+            )
+        self.name, self.folder = name.lower(), logs / name.lower()
+        if not create and not (self.folder / FILE).exists():
+            raise NothingThere(
+                f"no log '{name}'",
+                suggest(name, names_in(logs), "logs") or "a log begins with its first record",
+                setting="log",
+            )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(self.folder / FILE, 30, isolation_level=None, check_same_thread=False)
+        ((version,),) = self._database.execute("PRAGMA user_version")
+        if version > VERSION:
+            raise NodeError(f"the log '{name}' has version {version}, which needs a newer chainwf")
+        if not version:
+            with locked(self.folder):
+                self._database.executescript(
+                    "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
+                )
+                self._database.executescript(_TABLES)
+                self._database.execute(
+                    "INSERT OR IGNORE INTO notes VALUES ('id', ?)", (json.dumps(os.urandom(6).hex()),)
+                )
+                self._database.execute(f"PRAGMA user_version = {VERSION}")
+                atomic.flush(logs)
+        self._database.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 33554432"
+        )
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def transaction(self, writing: bool = False) -> Iterator[None]:
+        self._database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        with self._database:
+            yield
+
+    def note(self, name: str, usual: Any = None) -> Any:
+        found = self._database.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchall()
+        return json.loads(found[0][0]) if found else usual
+
+    def set_notes(self, notes: Mapping[str, Any]) -> None:
+        self._database.executemany(
+            "REPLACE INTO notes VALUES (?, ?)", [(name, json.dumps(v)) for name, v in notes.items()]
+        )
+
+    def settings(self) -> LogSettings:
+        return LogSettings.model_validate(self.note("settings", {}))
+
+    def end(self, queue: str = ARCHIVE) -> int:
+        """The number that its next record will get."""
+        return int(self.note(f"end {queue}", 0))
+
+    def add(self, routed: Routed, received: float) -> None:
+        for queue, lines in ((queue, lines) for queue, lines in routed.queues.items() if lines):
+            text, first = b"\n".join(lines), self.end(queue)
+            self._database.execute(
+                "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)", (queue, first, len(lines), received, len(text), text)
+            )
+            self.set_notes({f"end {queue}": first + len(lines), "bytes": self.note("bytes", 0) + len(text)})
+        self._database.executemany(_LATEST, routed.latest)
+
+    def posts(self, queue: str, start: int = 0, most_bytes: float = float("inf")) -> list[Post]:
+        """From the one that holds the record `start`."""
+        query = """SELECT first, count, received, lines FROM posts WHERE queue = :queue AND first + count > :start
+            AND first >= coalesce((SELECT max(first) FROM posts WHERE queue = :queue AND first <= :start), 0) ORDER
+            BY first"""
+        found = []
+        with closing(self._database.execute(query, {"queue": queue, "start": start})) as rows:
+            while most_bytes > 0 and (row := rows.fetchone()):
+                found.append(Post(*row))
+                most_bytes -= len(row[3])
+        return found
+
+    def waiting(self) -> dict[str, tuple[int, int, float]]:
+        """For each queue: its records, their bytes, and the seconds that the oldest has waited."""
+        rows = self._database.execute("SELECT queue, sum(count), sum(size), min(received) FROM posts GROUP BY queue")
+        return {queue: (count, size, time.time() - oldest) for queue, count, size, oldest in rows}
+
+    def remove(self, queue: str, before: int) -> None:
+        sizes = self._database.execute(
+            "DELETE FROM posts WHERE queue = ? AND first < ? RETURNING size", (queue, before)
+        )
+        self.set_notes({"bytes": self.note("bytes", 0) - sum(size for (size,) in sizes.fetchall())})
+
+    def shrink(self) -> None:
+        self._database.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+
+    def reply_to(self, key: str) -> tuple[str, Any] | None:
+        """The digest of the post that had an idempotency key, and the reply that it got."""
+        found = self._database.execute("SELECT digest, reply FROM replies WHERE key = ?", (key,)).fetchall()
+        return (found[0][0], json.loads(found[0][1])) if found else None
+
+    def remember(self, key: str, digest: str, reply: object) -> None:
+        id = self._database.execute(
+            "INSERT INTO replies VALUES (NULL, ?, ?, ?)", (key, digest, json.dumps(reply))
+        ).lastrowid
+        self._database.execute("DELETE FROM replies WHERE id <= ?", ((id or 0) - _KEPT_KEYS,))
+
+    def latest(self, table: str, keys: Sequence[object] = (), limit: int = -1) -> list[tuple[int, bytes]]:
+        """A real-time table's records, each with its time, whose first keys are these."""
+        query = "SELECT time, line FROM latest WHERE name = ? AND key >= ? AND key < ? ORDER BY key LIMIT ?"
+        return self._database.execute(query, (table, prefix := key_of(keys), prefix + "~", limit)).fetchall()
+
+    def forget_latest(self, table: str | None, before: int = 2**62) -> None:
+        self._database.execute("DELETE FROM latest WHERE coalesce(name = ?, true) AND time < ?", (table, before))

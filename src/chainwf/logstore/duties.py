@@ -1,0 +1,21 @@
+"""What a log needs done."""
+
+import time
+
+from chainwf.logstore.buffer import Buffer
+from chainwf.logstore.settings import ARCHIVE
+from chainwf.workflow.settings import byte_count, seconds
+
+TIDYING_SECONDS = 3_600
+
+
+def duties_of(buffer: Buffer) -> list[str | None]:
+    """The queues that are due, and None if it is time to tidy up."""
+    settings, waiting = buffer.settings(), buffer.waiting()
+    due: list[str | None] = [
+        queue
+        for queue, (_, size, age) in waiting.items()
+        if queue != ARCHIVE or size >= byte_count(settings.chunk) or age >= seconds(settings.flush)
+    ]
+    has_any = buffer.note("archive") or (settings.retention and buffer.note("tables"))
+    return [*due, None] if has_any and not due and time.time() - buffer.note("tidied", 0) > TIDYING_SECONDS else due

@@ -1,0 +1,79 @@
+"""Collected logs."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AwareDatetime, Field
+
+from chainwf.logstore.settings import LogSettings
+from chainwf.server.asking import Body, Children, Here, Text, as_json
+from chainwf.service import logs
+from chainwf.service.records import Accepted, Found, Log
+
+router = APIRouter(tags=["logs"])
+
+_LINES = {"requestBody": {"content": {"application/x-ndjson": {"schema": {"type": "string"}}}}}
+
+
+class Search(Body):
+    text: Text = Field("", description='Words, "phrases", field:value and field>value. A minus negates a term.')
+    first: AwareDatetime | None = Field(None, alias="from")
+    last: AwareDatetime | None = Field(None, alias="to", description="It is not included.")
+    limit: int = Field(200, ge=1, le=1_000)
+
+
+@router.post("/logs/{name}", response_model=Accepted, openapi_extra=_LINES)
+async def post_records(
+    place: Here,
+    sandbox: Children,
+    request: Request,
+    name: str,
+    idempotency_key: Annotated[str | None, Header(max_length=200, description="Makes a retry safe.")] = None,
+) -> Response:
+    """JSON lines or an array, perhaps in gzip. The answer comes once the accepted records are on disk."""
+    place.require_writable()
+    with logs.admitted():
+        data = await request.body()
+        return as_json(
+            await run_in_threadpool(logs.take, place, sandbox, name, data, data[:2] == b"\x1f\x8b", idempotency_key)
+        )
+
+
+@router.get("/logs")
+def list_logs(place: Here) -> list[Log]:
+    return logs.listed(place)
+
+
+@router.get("/logs/{name}/settings")
+def get_log_settings(place: Here, name: str) -> LogSettings:
+    return logs.settings_of(place, name)
+
+
+@router.put("/logs/{name}/settings")
+def configure_log(place: Here, sandbox: Children, name: str, given: LogSettings) -> LogSettings:
+    """They apply to the records that come from now on."""
+    logs.configure(place, sandbox, name, given)
+    return given
+
+
+@router.post("/logs/{name}/search", response_model=Found)
+def search_log(place: Here, sandbox: Children, name: str, given: Search) -> Any:
+    return logs.search(place, sandbox, name, given.text, given.first, given.last, given.limit)
+
+
+@router.get("/logs/{name}/latest/{table}", response_model=list[dict[str, Any]])
+def get_latest(
+    place: Here,
+    name: str,
+    table: str,
+    key: Annotated[list[str] | None, Query(description="Values of the table's first keys, in order.")] = None,
+    limit: Annotated[int, Query(ge=1, le=1_000_000)] = 1_000,
+) -> Response:
+    """The latest record for each key of a real-time table."""
+    return Response(logs.latest(place, name, table, key or (), limit), media_type="application/json")
+
+
+@router.delete("/logs/{name}", status_code=204)
+def delete_log(place: Here, name: str) -> None:
+    logs.delete(place, name)

@@ -1,0 +1,127 @@
+"""All stored state as one tar file: the data folder without its caches, and the database's tables as JSON lines.
+
+So a backup from SQLite can be restored to PostgreSQL, and the other way round.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+import tarfile
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from chainwf.connectors.files import atomic
+from chainwf.errors import Problem, RunError, invalid
+from chainwf.folders import Scratch, data_home, locked
+from chainwf.logstore import buffer
+from chainwf.metadata.store import Store
+from chainwf.metadata.tables import REVISION, metadata, runs, users, workflows
+
+VERSION = 1
+_MANIFEST = "backup.json"
+_DATABASES = (buffer.FILE, "checkpoint.db")
+
+
+def back_up(store: Store, path: Path) -> int:
+    """It is safe while a server runs. Gives the number of files."""
+    if path.exists() or path.resolve().is_relative_to(store.home):
+        raise invalid(f"{path} exists already" if path.exists() else f"{path} is inside the data folder")
+    try:
+        with closing(_Work(path.absolute().parent)) as work:
+            with tarfile.open(work.path / "backup", "w:gz", compresslevel=1) as archive:
+                (work.path / "part").write_text(json.dumps({"version": VERSION, "revision": REVISION}))
+                archive.add(work.path / "part", _MANIFEST)
+                _add_tables(store, archive, work.path / "part")
+                _add_folder(archive, store.home, store.home, work.path / "copy")
+                count = len(archive.getnames())
+            (work.path / "backup").chmod(0o600)
+            atomic.replace_file(work.path / "backup", path)
+    except (OSError, sqlite3.Error) as error:
+        raise RunError([Problem(message=f"cannot write the backup {path}: {error}")]) from None
+    return count
+
+
+def restore(path: Path) -> None:
+    """Into a home and a database that hold nothing yet."""
+    home = data_home()
+    with closing(Store()) as store:
+        is_used = any(store.rows(sa.select(table).limit(1)) for table in (users, workflows, runs))
+        if is_used or any(file.is_file() for file in home.glob("workspaces/**/*")):
+            raise invalid(f"{home} is in use, and a restore would overwrite it", "set CHAINWF_HOME to a new folder")
+        with closing(_Work(home)) as work:
+            try:
+                with tarfile.open(path) as archive:
+                    archive.extractall(work.path, filter=_plain_member)
+                found = json.loads((work.path / _MANIFEST).read_bytes())
+            except (OSError, EOFError, ValueError, tarfile.TarError) as error:
+                raise invalid(f"{path} is not a whole backup of chainwf: {error}") from None
+            if (found["version"], found["revision"]) != (VERSION, REVISION):
+                raise invalid(f"{path} is from a newer chainwf")
+            with store.writing() as writing:
+                for table in reversed(metadata.sorted_tables):
+                    writing.delete(table)
+                for table in metadata.sorted_tables:
+                    with (work.path / "tables" / f"{table.name}.jsonl").open() as lines:
+                        while rows := list(map(json.loads, islice(lines, 1_000))):
+                            writing.connection.execute(table.insert(), rows)
+                if not store.is_local:
+                    writing.connection.exec_driver_sql("SELECT setval('audit_id_seq', coalesce(max(id), 1)) FROM audit")
+                shutil.copytree(work.path / "home", home, copy_function=os.replace, dirs_exist_ok=True)
+
+
+class _Work(Scratch):
+    def __init__(self, parent: Path) -> None:
+        super().__init__(parent, ".chainwf-backup-")
+
+    def close(self) -> None:
+        self.remove()
+
+
+def _plain_member(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+    """The standard filter would make the secret key and the data folder readable for all."""
+    safe = tarfile.data_filter(member, folder)
+    return safe and safe.replace(mode=member.mode & 0o777)
+
+
+def _add_tables(store: Store, archive: tarfile.TarFile, part: Path) -> None:
+    with store.reading() as reading:
+        reading.connection.exec_driver_sql(
+            "BEGIN" if store.is_local else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+        for table in metadata.sorted_tables:
+            with part.open("w") as file:
+                file.writelines(
+                    json.dumps(dict(row)) + "\n" for row in reading.connection.execute(sa.select(table)).mappings()
+                )
+            archive.add(part, f"tables/{table.name}.jsonl")
+
+
+def _add_folder(archive: tarfile.TarFile, folder: Path, home: Path, copy: Path) -> None:
+    """A log's archive cannot change while its lock is held. A checkpoint comes before the files that follow from it."""
+    name, parts = f"home/{folder.relative_to(home)}", folder.relative_to(home).parts
+    own = parts[2:] if parts[:1] == ("workspaces",) else parts
+    with ExitStack() as holding, suppress(FileNotFoundError):
+        if own[:1] == ("logs",) and len(own) == 2:
+            holding.enter_context(locked(folder))
+        archive.add(folder, name, recursive=False)
+        for entry in sorted(folder.iterdir()):
+            is_ours = own[:1] in (("logs",), ("checkpoints",))
+            is_left_out = (not own and (entry.name == "cache" or entry.name.startswith("chainwf.db"))) or (
+                is_ours and entry.name.endswith(("-wal", "-shm"))
+            )
+            if is_left_out or entry.is_symlink():
+                continue
+            if entry.is_dir():
+                _add_folder(archive, entry, home, copy)
+            elif is_ours and entry.name in _DATABASES:
+                copy.unlink(missing_ok=True)
+                with closing(sqlite3.connect(entry, 30)) as live, closing(sqlite3.connect(copy)) as still:
+                    live.backup(still)
+                archive.add(copy, f"{name}/{entry.name}")
+            elif entry.is_file():
+                with suppress(FileNotFoundError):
+                    archive.add(entry, f"{name}/{entry.name}")

@@ -1,0 +1,37 @@
+"""`kill -9` during intake and roll-over."""
+
+import random
+import time
+from contextlib import closing, suppress
+
+import lives
+from lives import RECORDS_IN_A_POST
+
+import chainwf
+from chainwf.logstore.buffer import Buffer
+from chainwf.metadata.store import Store
+
+
+def test_kills_at_fifty_moments_lose_and_double_no_record():
+    chance, acknowledged = random.Random(1), 0
+    for life in range(50):
+        ours, theirs = lives.CONTEXT.Pipe(duplex=False)
+        process = lives.start(lives.collect, acknowledged, theirs)
+        theirs.close()
+        acknowledged = ours.recv() + 1
+        time.sleep(chance.random() * 0.4)
+        if life % 10 == 0:
+            require_each_once(acknowledged)
+        process.kill()
+        with suppress(EOFError):
+            while True:
+                acknowledged = ours.recv() + 1
+    require_each_once(acknowledged)
+    with closing(Buffer(Store().home / "workspaces/default/logs", "app")) as buffer:
+        assert buffer.note("archive")["version"] > 10
+
+
+def require_each_once(posts):
+    found = chainwf.sql("SELECT n FROM logs.app ORDER BY n")["n"].to_pylist()
+    assert found == list(range(len(found)))
+    assert len(found) >= posts * RECORDS_IN_A_POST

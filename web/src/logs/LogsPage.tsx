@@ -1,0 +1,49 @@
+import { useQuery } from "@tanstack/react-query";
+import { ScrollText } from "lucide-react";
+import { Link } from "wouter";
+import { api, got, urlOf, useAction } from "../api/client";
+import { useSession } from "../shell/session";
+import { bytes } from "../ui/format";
+import { Listing, Page } from "../ui/Page";
+import { Remove } from "../ui/Remove";
+import { Empty, Loaded } from "../ui/states";
+
+export function LogsPage() {
+  const { workspace, writable } = useSession();
+  const query = { workspace };
+  const logs = useQuery({ queryKey: ["logs", workspace], refetchInterval: 3000, queryFn: () => got(api.GET("/api/v1/logs", { params: { query } })) });
+  const remove = useAction((name: string) => got(api.DELETE("/api/v1/logs/{name}", { params: { path: { name }, query } })), "logs");
+  return (
+    <Page title="Logs" about="Records that were posted here. SQL reads each as logs.NAME.">
+      <Loaded query={logs}>
+        {(found) =>
+          found.length ? (
+            <Listing headings={["Log", "Records", "Size", "Real-time tables", ""]}>
+              {found.map((log) => (
+                <tr key={log.name}>
+                  <td>
+                    <Link href={`/logs/${log.name}`} className="title">
+                      {log.name}
+                    </Link>
+                    {log.error && <small role="alert">{`${log.buffered.toLocaleString("en")} records wait: ${log.error}`}</small>}
+                  </td>
+                  <td>{log.records.toLocaleString("en")}</td>
+                  <td>{bytes(log.bytes)}</td>
+                  <td>{log.tables.join(", ")}</td>
+                  <td>{writable && <Remove what={`the log ${log.name}`} act={() => remove.mutateAsync(log.name)} />}</td>
+                </tr>
+              ))}
+            </Listing>
+          ) : (
+            <Empty icon={ScrollText} title="No logs yet">
+              <p>
+                A log begins with its first record. Make a <Link href="/settings/tokens">token</Link>, and post JSON lines:
+              </p>
+              <code>{`curl -H "Authorization: Bearer $TOKEN" --data-binary @app.jsonl "${location.origin}${urlOf(["logs", "app"], query)}"`}</code>
+            </Empty>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

@@ -29,7 +29,7 @@ def idle_site(tmp_path):
 
 
 def post(user, *records, log="app", **options):
-    return user.ok("POST", f"/logs/{log}", content="\n".join(map(json.dumps, records)), **options).json()
+    return user.ok("POST", f"/logs/{log}", content="\n".join(map(json.dumps, records)), **options)
 
 
 def ask(site, user, query):
@@ -48,10 +48,10 @@ def total(user, text="", log="app"):
 
 
 def test_lines_arrays_and_gzip_are_taken_and_rejects_have_reasons(site, user):
-    reply = user.ok("POST", "/logs/app", content=b'{"n": 1}\r\n\nnonsense\n[2]\n{"n": "\xff"}\n{"n": 2}').json()
+    reply = user.ok("POST", "/logs/app", content=b'{"n": 1}\r\n\nnonsense\n[2]\n{"n": "\xff"}\n{"n": 2}')
     assert (reply["accepted"], reply["rejected"], [one["line"] for one in reply["reasons"]]) == (2, 3, [3, 4, 5])
     array = gzip.compress(b'[\n {"n": 3,\n "date": 1700000000.5}, 7, {"n": 4}]')
-    assert user.ok("POST", "/logs/app", content=array, headers={"content-encoding": "gzip"}).json()["accepted"] == 2
+    assert user.ok("POST", "/logs/app", content=array, headers={"content-encoding": "gzip"})["accepted"] == 2
     assert ask(site, user, "SELECT sum(n), min(epoch(_time)) FROM logs.app") == [(10, 1700000000.5)]
     user.refused(413, "POST", "/logs/app", content=gzip.compress(b" " * 70_000_000, 1))
     user.refused(422, "POST", "/logs/app", content=array[:-9])
@@ -196,7 +196,9 @@ def test_real_clients(site, user, tmp_path, started):
         action(type="omfwd" target="127.0.0.1" port="{site.syslog}" protocol="tcp")""")
     command = [found("rsyslogd"), "-n", "-f", tmp_path / "rsyslog.conf", "-i", "NONE"]
     with servers.running(
-        command, tmp_path / "log", lambda: subprocess.run([*logger, str(relay), "-T", "relayed"], check=True)
+        command,
+        tmp_path / "log",
+        lambda: subprocess.run([*logger, str(relay), "-T", "--rfc3164", "relayed"], check=True),
     ):
         query = "SELECT trim(message), count(*) FROM logs.syslog WHERE program = 'tester' GROUP BY 1 ORDER BY 1"
         eventually(lambda: ask(site, "default", query) == [("hello", 3), ("relayed", 1)])
@@ -247,5 +249,5 @@ def test_a_backup_restores_everything(idle_site, tmp_path, postgresql):
         assert other.cli("restore", tmp_path / "backup.tgz").returncode == 0
         other.serve()
         user.base_url = f"{other.url}/api/v1"
-        assert user.rows(user.wait(user.submit(show=["out"]), "succeeded"))[-1][0] == 200
+        assert user.rows(user.wait(user.submit(show=["out"]), "succeeded"), offset=200)[0][0] == 200
         assert (other.home / "secret.key").stat().st_mode & 0o777 == 0o600

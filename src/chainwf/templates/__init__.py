@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chainwf.errors import invalid, suggest
-from chainwf.templates import samples
+from chainwf.templates import bank, samples
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class Template:
     summary: str
     result: str
     data: dict[str, Callable[[], str]]
+
+
+def _parts(*names: str) -> dict[str, Callable[[], str]]:
+    """Files that come with a template as they are."""
+    return {f"parts/{name}": Path(__file__).parent.joinpath("parts", name).read_text for name in names}
 
 
 TEMPLATES = {
@@ -84,6 +89,14 @@ TEMPLATES = {
             "data/synthetic-live-requests.jsonl": samples.live_requests,
             "data/synthetic-users.csv": samples.user_regions,
             "data/synthetic-sites.csv": samples.site_categories,
+        },
+    ),
+    "bank-queue": Template(
+        "Show a bank's queues now, the waits by hour and job, and each teller's work",
+        "branches",
+        {
+            "data/synthetic-tickets.jsonl": bank.tickets,
+            **_parts("bank-tickets.yaml", "bank-calls.yaml", "bank-collected.yaml"),
         },
     ),
 }

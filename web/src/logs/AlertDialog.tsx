@@ -19,7 +19,10 @@ export function AlertDialog({ log, condition, close }: Props) {
   const { workspace } = useSession();
   const [, go] = useLocation();
   const query = { workspace };
-  const known = useQuery({ queryKey: ["connections", workspace], queryFn: () => got(api.GET("/api/v1/connections", { params: { query } })) });
+  const known = useQuery({
+    queryKey: ["connections", workspace],
+    queryFn: () => got(api.GET("/api/v1/connections", { params: { query } })),
+  });
   const webhooks = (known.data ?? []).filter(({ kind }) => kind.startsWith("http")).map(({ name }) => name);
 
   async function act(field: (name: string) => string) {
@@ -35,9 +38,18 @@ export function AlertDialog({ log, condition, close }: Props) {
   }
 
   return (
-    <Dialog title="Alert on this search" close={close} action={{ label: "Save and start", act, disabled: !webhooks.length }}>
+    <Dialog
+      title="Alert on this search"
+      close={close}
+      action={{ label: "Save and start", act, disabled: !webhooks.length }}
+    >
       <TextField label="Name" name="name" defaultValue={`${log}-alert`} required />
-      <SelectField label="Webhook" name="webhook" options={webhooks} hint={webhooks.length ? undefined : "An admin must first add one, under Settings."} />
+      <SelectField
+        label="Webhook"
+        name="webhook"
+        options={webhooks}
+        hint={webhooks.length ? undefined : "An admin must first add one, under Settings."}
+      />
       <SelectField label="At most one notice in" name="throttle" options={["5m", "1m", "1h", "1d"]} />
     </Dialog>
   );

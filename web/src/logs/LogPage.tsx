@@ -13,7 +13,13 @@ import { Empty, Loaded } from "../ui/states";
 import { AlertDialog } from "./AlertDialog";
 import { Histogram } from "./Histogram";
 
-const RANGES: Record<string, number> = { "All time": 0, "Last 15 minutes": 900, "Last hour": 3600, "Last day": 86400, "Last week": 604800 };
+const RANGES: Record<string, number> = {
+  "All time": 0,
+  "Last 15 minutes": 900,
+  "Last hour": 3600,
+  "Last day": 86400,
+  "Last week": 604800,
+};
 const CHOSEN = "Between…";
 const local = (time: number) => new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 const instant = (time: string | number) => (time ? new Date(time).toISOString() : undefined);
@@ -31,8 +37,16 @@ export function LogPage({ name }: { name: string }) {
     refetchInterval: isLive && 1500,
     queryFn: () => {
       const seconds = RANGES[range] ?? 0;
-      const ends = range === CHOSEN ? { from: instant(from), to: instant(to) } : { from: instant(seconds && Date.now() - 1000 * seconds) };
-      return got(api.POST("/api/v1/logs/{name}/search", { params: { path: { name }, query: { workspace } }, body: { text, ...ends } }));
+      const ends =
+        range === CHOSEN
+          ? { from: instant(from), to: instant(to) }
+          : { from: instant(seconds && Date.now() - 1000 * seconds) };
+      return got(
+        api.POST("/api/v1/logs/{name}/search", {
+          params: { path: { name }, query: { workspace } },
+          body: { text, ...ends },
+        }),
+      );
     },
   });
   const search = (next: string) => setText([next, next]);
@@ -44,7 +58,11 @@ export function LogPage({ name }: { name: string }) {
   }
 
   const alerting = (
-    <Button icon={Bell} disabled={!writable || !query.isSuccess} onClick={() => open((close) => <AlertDialog log={name} condition={condition} close={close} />)}>
+    <Button
+      icon={Bell}
+      disabled={!writable || !query.isSuccess}
+      onClick={() => open((close) => <AlertDialog log={name} condition={condition} close={close} />)}
+    >
       Alert on this search
     </Button>
   );
@@ -64,8 +82,20 @@ export function LogPage({ name }: { name: string }) {
         </select>
         {range === CHOSEN && (
           <>
-            <input type="datetime-local" step={1} aria-label="From" value={from} onChange={(event) => setEnds([event.target.value, to])} />
-            <input type="datetime-local" step={1} aria-label="To" value={to} onChange={(event) => setEnds([from, event.target.value])} />
+            <input
+              type="datetime-local"
+              step={1}
+              aria-label="From"
+              value={from}
+              onChange={(event) => setEnds([event.target.value, to])}
+            />
+            <input
+              type="datetime-local"
+              step={1}
+              aria-label="To"
+              value={to}
+              onChange={(event) => setEnds([from, event.target.value])}
+            />
           </>
         )}
         <Check label="Live tail" checked={isLive} onChange={(event) => setLive(event.target.checked)} />
@@ -80,8 +110,13 @@ export function LogPage({ name }: { name: string }) {
                     <summary>
                       {field.name} <small>{typeName(field.type)}</small>
                     </summary>
-                    {field.values.map(([value, share]) => (
-                      <button key={value} type="button" title="Search for it" onClick={() => search(`${text} ${field.name}:"${value.replaceAll('"', "*")}"`.trim())}>
+                    {(field.values as [string, number][]).map(([value, share]) => (
+                      <button
+                        key={value}
+                        type="button"
+                        title="Search for it"
+                        onClick={() => search(`${text} ${field.name}:"${value.replaceAll('"', "*")}"`.trim())}
+                      >
                         <span>{value}</span> <small>{Math.round(100 * share)}%</small>
                       </button>
                     ))}
@@ -89,7 +124,7 @@ export function LogPage({ name }: { name: string }) {
                 ))}
               </aside>
               <div className="card sheet">
-                <Histogram found={found} zoom={zoom} />
+                <Histogram bars={found.bars as [number, number][]} seconds={found.bar_seconds} zoom={zoom} />
                 <b className="row bar">
                   {found.page.total > found.page.rows.length && `The newest ${found.page.rows.length} of `}
                   {counted(found.page.total, "record")}

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { ScrollText } from "lucide-react";
 import { Link } from "wouter";
-import { api, got, urlOf, useAction } from "../api/client";
+import { api, got, urlOf } from "../api/client";
 import { useSession } from "../shell/session";
 import { bytes } from "../ui/format";
 import { Listing, Page } from "../ui/Page";
@@ -11,8 +11,12 @@ import { Empty, Loaded } from "../ui/states";
 export function LogsPage() {
   const { workspace, writable } = useSession();
   const query = { workspace };
-  const logs = useQuery({ queryKey: ["logs", workspace], refetchInterval: 3000, queryFn: () => got(api.GET("/api/v1/logs", { params: { query } })) });
-  const remove = useAction((name: string) => got(api.DELETE("/api/v1/logs/{name}", { params: { path: { name }, query } })), "logs");
+  const logs = useQuery({
+    queryKey: ["logs", workspace],
+    refetchInterval: 3000,
+    queryFn: () => got(api.GET("/api/v1/logs", { params: { query } })),
+  });
+  const remove = (name: string) => got(api.DELETE("/api/v1/logs/{name}", { params: { path: { name }, query } }));
   return (
     <Page title="Logs" about="Records that were posted here. SQL reads each as logs.NAME.">
       <Loaded query={logs}>
@@ -25,19 +29,31 @@ export function LogsPage() {
                     <Link href={`/logs/${log.name}`} className="title">
                       {log.name}
                     </Link>
-                    {log.error && <small role="alert">{`${log.buffered.toLocaleString("en")} records wait: ${log.error}`}</small>}
+                    {log.error && (
+                      <small role="alert">{`${log.buffered.toLocaleString("en")} records wait: ${log.error}`}</small>
+                    )}
                   </td>
                   <td>{log.records.toLocaleString("en")}</td>
                   <td>{bytes(log.bytes)}</td>
                   <td>{log.tables.join(", ")}</td>
-                  <td>{writable && <Remove what={`the log ${log.name}`} act={() => remove.mutateAsync(log.name)} />}</td>
+                  <td>
+                    {writable && (
+                      <Remove
+                        what={`the log ${log.name}`}
+                        effect="Its records and its settings are gone for good."
+                        outdates="logs"
+                        act={() => remove(log.name)}
+                      />
+                    )}
+                  </td>
                 </tr>
               ))}
             </Listing>
           ) : (
             <Empty icon={ScrollText} title="No logs yet">
               <p>
-                A log begins with its first record. Make a <Link href="/settings/tokens">token</Link>, and post JSON lines:
+                A log begins with its first record. Make a <Link href="/settings/tokens">token</Link>, and post JSON
+                lines:
               </p>
               <code>{`curl -H "Authorization: Bearer $TOKEN" --data-binary @app.jsonl "${location.origin}${urlOf(["logs", "app"], query)}"`}</code>
             </Empty>

@@ -18,6 +18,8 @@ import pymongo
 import pymysql
 from measuring import WORK, Targets
 
+from chainwf.logstore.buffer import Buffer
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import servers
 from sites import Site, eventually
@@ -90,7 +92,10 @@ class Collector:
         return next(one["bytes"] for one in self.user.look("/logs") if one["name"] == log)
 
     def sql(self, query: str) -> list[tuple[Any, ...]]:
-        return [tuple(row) for row in self.user.ok("POST", "/sql", json={"query": query})["page"]["rows"]]
+        return [
+            tuple(int(cell) if cell.isdecimal() else cell for cell in row)
+            for row in self.user.ok("POST", "/sql", json={"query": query})["page"]["rows"]
+        ]
 
 
 def documents_of(post: bytes) -> list[dict[str, Any]]:
@@ -144,7 +149,7 @@ def mariadb(posts: list[bytes]) -> dict[str, Any]:
         }
 
 
-def chainwf(collector: Collector, posts: list[bytes]) -> dict[str, Any]:
+def collected(collector: Collector, posts: list[bytes]) -> dict[str, Any]:
     taken, seconds = collector.fill("bank", posts, time="generator_time")
     print(f"  all records were in the archive after {seconds:.1f} s")
     return {
@@ -156,7 +161,7 @@ def chainwf(collector: Collector, posts: list[bytes]) -> dict[str, Any]:
 
 
 def compare(collector: Collector, posts: list[bytes], targets: Targets) -> None:
-    sides = {"chainwf": chainwf(collector, posts), "MongoDB": mongodb(posts), "MariaDB": mariadb(posts)}
+    sides = {"chainwf": collected(collector, posts), "MongoDB": mongodb(posts), "MariaDB": mariadb(posts)}
     for name, side in sides.items():
         print(
             f"  {name:8} {side['rate']:9,.0f} records/s {side['bytes'] / 1e6:6.1f} MB"
@@ -173,16 +178,18 @@ def compare(collector: Collector, posts: list[bytes], targets: Targets) -> None:
     seconds, replies = best(lambda: collector.ask(requests))
     targets.at_least("look-ups that gave one row", sum(len(reply) == 1 for reply in replies), BANKS)
     targets.at_most("seconds for 1,000 look-ups over HTTP", seconds, 0.225)
+    print(f"  as many requests for /health: {best(lambda: collector.ask([('GET', '/health', None)] * BANKS))[0]:.2f} s")
+    with closing(Buffer(collector.user.files.with_name("logs"), "now")) as buffer:
+        seconds, _ = best(lambda: [buffer.latest("latest", [f"A{bank:03}B"]) for bank in range(BANKS)])
+    targets.at_most("seconds for 1,000 look-ups in the store", seconds, 0.225)
 
 
 def sweep(collector: Collector, posts: list[bytes]) -> None:
     for size in (8, 16, 32, 64, 128, 256, 512):
         taken, seconds = collector.fill(log := f"chunks{size}", posts, time="generator_time", chunk=f"{size}MB")
         print(
-
-                f"  chunks of {size:3} MB: {taken:9,.0f} records/s, archived in {seconds:5.1f} s, "
-                f"{collector.size(log) / 1e6:.1f} MB"
-
+            f"  chunks of {size:3} MB: {taken:9,.0f} records/s, archived in {seconds:5.1f} s, "
+            f"{collector.size(log) / 1e6:.1f} MB"
         )
 
 

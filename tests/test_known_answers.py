@@ -136,7 +136,11 @@ def test_tables(project, data, file, settings, query, expected):
 def test_the_bank_template_on_real_calls(project, data):
     """Every call but the 240 phantoms, and all the seconds waited, as the csv module counts them."""
     file = data / "queue/anonymous-bank-1999-01.tsv.gz"
-    calls = [call for call in csv.DictReader(gzip.open(file, "rt"), delimiter="\t") if call["outcome"] != "PHANTOM"]
+    calls = [
+        call
+        for call in csv.DictReader(gzip.decompress(file.read_bytes()).decode().splitlines(), delimiter="\t")
+        if call["outcome"] != "PHANTOM"
+    ]
     templates.create("bank-queue", project.folder)
     found = chainwf.run(project / "workflow.yaml", params={"tickets": file, "layout": "calls", "unit": "month"})
     waits, tellers = found["waits_report"].to_pylist(), found["tellers_report"].to_pylist()

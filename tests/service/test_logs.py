@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import resource
 import subprocess
 from contextlib import closing, nullcontext
@@ -226,7 +227,11 @@ def test_a_full_disk_loses_no_acknowledged_record(idle_site):
     server = idle_site.serve()
     user, accepted = idle_site.user(), 0
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (2_000_000, -1))
-    while (reply := user.post("/logs/app", content="\n".join([json.dumps({"text": "x" * 500})] * 200))).is_success:
+    while (
+        reply := user.post(
+            "/logs/app", content="\n".join(json.dumps({"text": os.urandom(250).hex()}) for _ in range(200))
+        )
+    ).is_success:
         accepted += 200
     assert (reply.status_code, accepted > 0) == (507, True)
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (-1, -1))

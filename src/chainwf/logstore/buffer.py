@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from chainwf.connectors.files import atomic
 from chainwf.connectors.files.locate import NothingThere
 from chainwf.errors import NodeError, excerpt, suggest
@@ -128,22 +130,23 @@ class Buffer:
     def add(self, routed: Routed, received: float) -> None:
         for queue, lines in ((queue, lines) for queue, lines in routed.queues.items() if lines):
             text, first = b"\n".join(lines), self.end(queue)
+            packed = pa.compress(text, "zstd", asbytes=True)
             self._database.execute(
-                "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)", (queue, first, len(lines), received, len(text), text)
+                "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)", (queue, first, len(lines), received, len(text), packed)
             )
             self.set_notes({f"end {queue}": first + len(lines), "bytes": self.note("bytes", 0) + len(text)})
         self._database.executemany(_LATEST, routed.latest)
 
     def posts(self, queue: str, start: int = 0, most_bytes: float = float("inf")) -> list[Post]:
         """From the one that holds the record `start`."""
-        query = """SELECT first, count, received, lines FROM posts WHERE queue = :queue AND first + count > :start
+        query = """SELECT first, count, received, size, lines FROM posts WHERE queue = :queue AND first + count > :start
             AND first >= coalesce((SELECT max(first) FROM posts WHERE queue = :queue AND first <= :start), 0) ORDER
             BY first"""
         found = []
         with closing(self._database.execute(query, {"queue": queue, "start": start})) as rows:
             while most_bytes > 0 and (row := rows.fetchone()):
-                found.append(Post(*row))
-                most_bytes -= len(row[3])
+                found.append(Post(row[0], row[1], row[2], pa.decompress(row[4], row[3], "zstd", asbytes=True)))
+                most_bytes -= row[3]
         return found
 
     def waiting(self) -> dict[str, tuple[int, int, float]]:

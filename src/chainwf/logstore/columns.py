@@ -30,11 +30,8 @@ _LONG_NUMBER = r"[:,\[]\s*-?\d{19}"
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(Z|[-+]\d\d(:?\d\d)?)?"
 _OF_NUMBER = """try(make_timestamptz(CAST(x * CASE WHEN x < 1e11 THEN 1e6 WHEN x < 1e14 THEN 1e3 WHEN x < 1e17 THEN
     1 ELSE 1e-3 END AS BIGINT)))"""
-_PLAUSIBLE = (
-    ("SELECT CASE WHEN t BETWEEN TIMESTAMPTZ '1000-01-02 00:00:00Z' AND TIMESTAMPTZ '9999-12-30 00:00:00Z' "
-"THEN t END FROM (SELECT ")
-    "{} AS t FROM cells)"
-)
+_PLAUSIBLE = """SELECT CASE WHEN t BETWEEN TIMESTAMPTZ '1000-01-02 00:00:00Z' AND TIMESTAMPTZ '9999-12-30 00:00:00Z'
+    THEN t END FROM (SELECT {} AS t FROM cells)"""
 
 
 def kind_of(value: object) -> str:

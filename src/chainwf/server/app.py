@@ -64,7 +64,7 @@ def routed() -> FastAPI:
         responses={"4XX": {"model": Failure, "description": "The request was refused."}},
     )
     # Routes are tried in order, so the busiest come first.
-    for router in (workflows.busy, runs.busy):
+    for router in (workflows.busy, runs.busy, logs.busy):
         app.include_router(router, prefix=API)
     for module in (
         logs,

@@ -17,13 +17,16 @@ class DirectRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         usual = super().get_route_handler()
-        names = inspect.signature(self.endpoint).parameters.keys() - {"request"}
+        parameters = inspect.signature(self.endpoint).parameters
+        names = parameters.keys() - {"request"}
+        repeated = {name for name in names if parameters[name].default == ()}
         endpoint = validate_call(config={"arbitrary_types_allowed": True})(self.endpoint)
 
         async def handle(request: Request) -> Response:
             given = request.path_params
             if request.scope["query_string"]:
-                given = {name: value for name, value in request.query_params.items() if name in names} | given
+                query = request.query_params
+                given = {n: query.getlist(n) if n in repeated else query[n] for n in names & query.keys()} | given
             try:
                 response: Response = await endpoint(request, **given)
             except ValidationError:

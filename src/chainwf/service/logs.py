@@ -48,13 +48,13 @@ def take(
 ) -> Accepted:
     """When it returns, the accepted records are on disk."""
     place.require_writable()
-    try:
-        body, received = posts.records_in(data, is_packed), time.time()
-    except posts.TooLong as error:
-        raise TooLarge(error.message) from None
-    reply = cast(Accepted, {"accepted": len(body.lines), "rejected": body.rejected, "reasons": body.reasons})
     with _using(place, name, create=True) as buffer:
         settings, tables = buffer.note("settings", {}), buffer.note("tables", {})
+        try:  # In the log's turn, since a thread that parses would starve the one that writes.
+            body, received = posts.records_in(data, is_packed), time.time()
+        except posts.TooLong as error:
+            raise TooLarge(error.message) from None
+    reply = cast(Accepted, {"accepted": len(body.lines), "rejected": body.rejected, "reasons": body.reasons})
     routed = Routed({ARCHIVE: body.lines})
     if settings.get("rules") and body.lines:
         routed = sandbox.ask(place, "logs.route", body.lines, name.lower(), settings, list(tables), received)
@@ -127,6 +127,12 @@ def configure(place: Place, sandbox: Sandbox, name: str, settings: LogSettings) 
         buffer.set_notes({"settings": settings.model_dump(), "tables": before | tables, "tidied": 0})
     with place.store.writing() as writing:
         place.note(writing, "configure log", name)
+
+
+def is_at_hand(place: Place, name: str) -> bool:
+    """Whether its buffer is open and free, so that a look at it will hardly wait."""
+    entry = _open.get(place.home / "logs" / name.lower())
+    return bool(entry and not entry[0].locked())
 
 
 def latest(place: Place, name: str, table: str, keys: Sequence[str], limit: int) -> bytes:

@@ -1,5 +1,6 @@
 """Collected logs."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -7,10 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import AwareDatetime, Field
 
 from chainwf.logstore.settings import LogSettings
-from chainwf.server.asking import Body, Children, Here, Text, as_json
+from chainwf.server.asking import Body, Children, Here, Text, Workspace, as_json, place_of
+from chainwf.server.direct import DirectRoute
 from chainwf.service import logs
 from chainwf.service.records import Accepted, Found, Log
 
+busy = APIRouter(tags=["logs"], route_class=DirectRoute)
 router = APIRouter(tags=["logs"])
 
 _LINES = {"requestBody": {"content": {"application/x-ndjson": {"schema": {"type": "string"}}}}}
@@ -62,16 +65,19 @@ def search_log(place: Here, sandbox: Children, name: str, given: Search) -> Any:
     return logs.search(place, sandbox, name, given.text, given.first, given.last, given.limit)
 
 
-@router.get("/logs/{name}/latest/{table}", response_model=list[dict[str, Any]])
-def get_latest(
-    place: Here,
+@busy.get("/logs/{name}/latest/{table}", response_model=list[dict[str, Any]])
+async def get_latest(
+    request: Request,
     name: str,
     table: str,
-    key: Annotated[list[str] | None, Query(description="Values of the table's first keys, in order.")] = None,
+    workspace: Workspace = None,
+    key: Annotated[tuple[str, ...], Query(description="Values of the table's first keys, in order.")] = (),
     limit: Annotated[int, Query(ge=1, le=1_000_000)] = 1_000,
 ) -> Response:
     """The latest record for each key of a real-time table."""
-    return Response(logs.latest(place, name, table, key or (), limit), media_type="application/json")
+    look = partial(logs.latest, place := await place_of(request, workspace), name, table, key, limit)
+    is_quick = limit <= 1_000 and logs.is_at_hand(place, name)
+    return Response(look() if is_quick else await run_in_threadpool(look), media_type="application/json")
 
 
 @router.delete("/logs/{name}", status_code=204)

@@ -48,6 +48,7 @@ bench: $(READY) $(BUILT)
 	$(BIN)/python benchmarks/graphs.py
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/logs.py
+	$(BIN)/python benchmarks/verifying.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from chainwf.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from chainwf.api import Result, check, run, sql
+    from chainwf.api import Result, check, run, sql, verify
     from chainwf.components.declaration import Transform
     from chainwf.components.fields import Expression
     from chainwf.errors import ChainwfError, NodeError, Problem, RunError, WorkflowError
     from chainwf.plan.table import Table
+    from chainwf.verifier.findings import Finding
     from chainwf.workflow.builder import Builder
     from chainwf.workflow.document import Workflow, load
 
@@ -21,6 +22,7 @@ __all__ = [
     "Builder",
     "ChainwfError",
     "Expression",
+    "Finding",
     "NodeError",
     "Problem",
     "Result",
@@ -34,10 +36,12 @@ __all__ = [
     "load",
     "run",
     "sql",
+    "verify",
 ]
 
 _HOMES = (
     "errors",
+    "verifier.findings",
     "workflow.document",
     "workflow.builder",
     "plan.table",

@@ -21,6 +21,8 @@ from chainwf.workflow.tree import Value
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from chainwf.verifier.findings import Finding
+
 
 class Result(Mapping[str, "pa.Table"]):
     """Arrow tables, by `node` or `node.port`. A result that was skipped is absent.
@@ -59,6 +61,14 @@ def check(
 ) -> list[Problem]:
     """Every error and warning that can be found without running."""
     return preview.checked(Request(_opened(workflow), params or {}, engine=engine, host=local.host())).problems
+
+
+def verify(workflow: Workflow | str | os.PathLike[str], params: Mapping[str, object] | None = None) -> list[Finding]:
+    """What is proved, refuted or unknown of a workflow, or of a BPMN or jPDL file. Raises WorkflowError if it is
+    invalid."""
+    from chainwf.interchange.verifying import findings_in
+
+    return findings_in(workflow if isinstance(workflow, Workflow) else Path(workflow), params or {}, local.host())
 
 
 def run(

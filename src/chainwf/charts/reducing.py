@@ -11,7 +11,7 @@ from chainwf.charts.decisions import draw_tree
 from chainwf.charts.pages import start_of
 from chainwf.charts.pictures import Axis, Picture, Series
 from chainwf.dialect import trees
-from chainwf.errors import NodeError
+from chainwf.errors import NodeError, counted
 from chainwf.plan.drawing import Drawing
 from chainwf.plan.protocols import Calculator, Statement
 from chainwf.plan.schema import NUMBER, TEXT, Column
@@ -23,6 +23,7 @@ MOST_CELLS_ACROSS = 60
 MOST_ROWS = 200
 MOST_VERTICES = 150
 MOST_EDGES = 1_000
+MOST_PLACES = 500
 
 _FUNCTIONS = {"mean": "avg($x)", "count": "count($x)", "distinct": "count(DISTINCT $x)"}
 _GROUPED = "SELECT $a AS a, $b AS b, $value AS v FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL GROUP BY 1, 2"
@@ -36,6 +37,8 @@ _SAMPLE = """SELECT a, s, b, count(*) OVER ()
     FROM (SELECT $a AS a, $b AS b, $s AS s, row_number() OVER () AS n FROM $rows)
     WHERE a IS NOT NULL AND b IS NOT NULL AND s IS NOT NULL ORDER BY hash(n) LIMIT $most"""
 
+_EXTENT = "SELECT count(DISTINCT row($x, $y, $label)), greatest(max($x) - min($x), max($y) - min($y)) FROM $rows"
+_PLACES = "SELECT $label, $x, $y, $value FROM $rows GROUP BY 1, 2, 3 HAVING $value IS NOT NULL ORDER BY 4 DESC, 1, 2, 3"
 _VERTICES = "SELECT unnest([$a, $b]) AS vertex FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL"
 _EDGES = """SELECT $a, $b, $value, $s, count(*) OVER () FROM $rows WHERE $a IS NOT NULL AND $b IS NOT NULL
     GROUP BY 1, 2, 4 ORDER BY 3 DESC NULLS LAST, 1, 2, 4 LIMIT $most"""
@@ -163,6 +166,34 @@ def _heatmap(drawing: Drawing, rows: Rows, picture: Picture) -> None:
     picture["series"] = [Series(name=picture["measure"], points=list(map(list, points)))]
 
 
+def _map(drawing: Drawing, rows: Rows, picture: Picture) -> None:
+    """A point is a longitude, a latitude and a value. Too many places are merged on a grid, and lose their labels."""
+    x, y = (trees.cast(trees.column(rows.column(name).name), NUMBER) for name in (drawing.x, drawing.y[0]))
+    is_placed = trees.expression("abs($x) <= 180 AND abs($y) <= 90", x=x, y=y)
+    ((lost,),) = rows.ask("SELECT count(*) FROM $rows WHERE $placed IS NOT TRUE", placed=is_placed)
+    rows.notes.extend([f"left out: {counted(lost, 'row')} with no longitude and latitude"] * bool(lost))
+    rows = replace(rows, statement=rows.query("SELECT * FROM $rows WHERE $placed", placed=is_placed))
+    label = trees.cast(trees.column(rows.column(drawing.series).name), TEXT) if drawing.series else exp.Null()
+    ((places, extent),) = rows.ask(_EXTENT, x=x, y=y, label=label)
+    if places > MOST_PLACES:
+        step, label = trees.literal(extent / MOST_CELLS_ACROSS or 1.0), exp.Null()
+        x, y = (trees.expression("round($x / $step) * $step", x=one, step=step) for one in (x, y))
+        rows.notes.append(f"{places:,} places were merged into cells of {extent / MOST_CELLS_ACROSS:.2g} degrees")
+    value, points = (
+        axes.finite(trees.cast(_measure(drawing, rows, drawing.value), NUMBER)),
+        dict[str, list[list[float | None]]](),
+    )
+    for name, *point in rows.ask(_PLACES, label=label, x=x, y=y, value=value):
+        points.setdefault(name or "", []).append(point)
+    picture["x"], picture["y"] = (
+        Axis(title=name or "", scale="number", categories=[]) for name in (drawing.x, drawing.y[0])
+    )
+    picture["measure"], picture["series"] = (
+        _wording(drawing, rows, x, y),
+        [Series(name=n, points=p) for n, p in points.items()],
+    )
+
+
 def _network(drawing: Drawing, rows: Rows, picture: Picture) -> None:
     """Both axes list the vertices, and a point is an edge."""
     ends = [trees.cast(trees.column(rows.column(name).name), TEXT) for name in (drawing.x, drawing.y[0])]
@@ -228,6 +259,7 @@ _REDUCERS: dict[str, Callable[[Drawing, Rows, Picture], None]] = {
     **dict.fromkeys(("line", "bar", "pie"), _measured),
     "scatter": _scatter,
     "heatmap": _heatmap,
+    "map": _map,
     "network": _network,
     "tree": draw_tree,
     "table": _table,

@@ -10,6 +10,7 @@ from chainwf.cli import (
     administration,
     backups,
     check,
+    exchange,
     explain,
     inspect,
     logs,
@@ -21,6 +22,7 @@ from chainwf.cli import (
     spark_size,
     sql,
     templates,
+    verify,
 )
 from chainwf.cli.printing import report
 from chainwf.errors import ChainwfError, RunError
@@ -30,7 +32,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     run.run,
     check.check,
+    verify.verify,
     explain.explain,
+    exchange.export,
     inspect.inspect,
     sql.sql,
     templates.new,
@@ -45,6 +49,7 @@ for command in (
     backups.restore,
 ):
     app.command()(command)
+app.command("import")(exchange.import_)
 for group in (
     runs.runs,
     logs.logs,

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -41,6 +42,9 @@ def run(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", dir_okay=False, help="Write the charts as one file.")
     ] = None,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Count the rows that joins and routes lose or repeat.")
+    ] = False,
     stream: Annotated[bool, typer.Option("--stream", help="Run it live: each read with 'follow' is a stream.")] = False,
     checkpoint: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Where a stream keeps its place.")
@@ -74,6 +78,12 @@ def run(
         host=host,
         charts=bool(report),
     )
+    if audit:
+        from chainwf.verifier.auditing import audited
+
+        if stream:
+            raise invalid("--audit is for batch runs")
+        request = replace(request, part=audited)
     with local.journalled(request, workspace) as journal:
         if not stream:
             carry_out(request, format, journal, report=report)

@@ -31,7 +31,7 @@ SECTIONS = {
         "scripting": "sql",
         "code": "python",
     },
-    "Control": {"control": "switch and or call foreach"},
+    "Control": {"control": "switch and or call foreach placeholder"},
     "Learning": {
         "training": "c45 boosted_trees logistic_regression linear_regression kmeans",
         "predicting": "predict evaluate",

@@ -19,12 +19,13 @@ _USES = {
     "pie": "x y",
     "scatter": "x y series",
     "heatmap": "x y",
+    "map": "x y series",
     "network": "x y series",
     "tree": "",
     "table": "",
     "number": "y",
 }
-_NEEDS = {"line": "x", "bar": "x", "pie": "x", "scatter": "x y", "heatmap": "x y"}
+_NEEDS = {"line": "x", "bar": "x", "pie": "x", "scatter": "x y", "heatmap": "x y", "map": "x y"}
 
 
 class Chart(Component):
@@ -37,14 +38,20 @@ class Chart(Component):
     input: Input = Field(description="The rows to draw; for `tree`, a `c45` model.")
     kind: Kind = Field(description="What to draw.")
     x: ColumnName | None = Field(
-        None, description="The column along the bottom; for a pie, its slices; for a network, `source`."
+        None,
+        description=(
+            "The column along the bottom; for a pie, its slices; for a map, longitude; for a network, `source`."
+        ),
     )
     y: Many[ColumnName] = Field(
-        (), description="The columns of numbers to measure; for a heatmap, its rows; for a network, `target`."
+        (),
+        description=(
+            "The columns of numbers to measure; for a heatmap, its rows; for a map, latitude; for a network, `target`."
+        ),
     )
-    series: ColumnName | None = Field(None, description="A colour for each value of this column.")
+    series: ColumnName | None = Field(None, description="A colour for each value of this column; on a map, a label.")
     value: ColumnName | None = Field(
-        None, description="What colours a heatmap, or weighs an edge. Elsewhere, the same as `y`."
+        None, description="What colours a heatmap, sizes a place, or weighs an edge. Elsewhere, the same as `y`."
     )
     title: str = Field("", description="By default, the node's name.")
     aggregate: Aggregate = Field("sum", description="How rows in the same place are combined.")
@@ -102,5 +109,8 @@ class Chart(Component):
             if column.family not in ("numbers", "nothing"):
                 hint = column.why_text or "to count its values, set  aggregate: distinct"
                 raise NodeError(f"'{column.name}' holds {column.family}, not numbers", hint, setting=measure)
+        for column in used[:1] + used[-1:] if self.kind == "map" else ():
+            if column.family not in ("numbers", "nothing"):
+                raise NodeError(f"'{column.name}' holds {column.family}, not degrees", column.why_text, setting="x")
         used += filter(None, map(rows.schema.find, context.filters))
         return {"": Query(rows.select(trees.columns(dict.fromkeys(c.name for c in used or rows.schema.columns[:1]))))}

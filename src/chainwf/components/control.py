@@ -110,3 +110,10 @@ def _calls(rows: Rows) -> Outcome:
         hint = "a glob reads many files at once, and 'partition_by' writes many"
         raise NodeError(f"the input has more rows than the limit of {MAX_CALLS:,} calls", hint, setting="input")
     return Outcome(rows)
+
+
+class Placeholder(Component):
+    """Stand for a step that is yet to be filled in, such as an imported task. `check` reports it."""
+
+    def steps(self, context: Context) -> Steps:
+        raise NodeError("it is a placeholder", "give it the type and the settings of what it should do", setting="type")

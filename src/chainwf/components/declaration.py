@@ -104,6 +104,9 @@ class Component(Settings):
     partitioning: Literal["shuffle", "broadcast", "single"] | tuple[ColumnName, ...] | None = Field(
         None, description="On Spark, how its result is spread: `shuffle`, `broadcast`, `single`, or a list of keys."
     )
+    accept: Many[Literal["completeness", "non_conflict", "satisfiable", "disjoint", "assertion"]] = Field(
+        (), description="The properties whose warnings from `verify` are known, and fine."
+    )
     description: str = Field("", description="What the node is for.")
 
     def steps(self, context: Context) -> Steps | Expand | Inline:

@@ -3,20 +3,22 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlglot import exp
 
 from chainwf.components.declaration import Context, Transform
+from chainwf.components.fields import FilePath
 from chainwf.dialect import trees
 from chainwf.dialect.syntax import secret
 from chainwf.errors import NodeError
 from chainwf.plan.schema import INSTANT, TEXT, Column
 from chainwf.plan.steps import Query, Steps
 from chainwf.plan.table import Table
-from chainwf.workflow.settings import ColumnName, Many
+from chainwf.workflow.settings import ColumnName, Invalid, Many
 
+_MOST_KEY_BYTES = 4_096
 _SHA256_BLOCK = 64
 # Engines print fractions differently, but agree on this arithmetic to the bit.
 _FRACTIONAL = """CASE WHEN isnan($x) THEN 'nan' WHEN $x >= 9e18 THEN 'high' WHEN $x <= -9e18 THEN 'low'
@@ -93,12 +95,33 @@ class Mask(Transform):
     """Replace values by pseudonyms: their HMAC-SHA256 in hex. Equal values stay equal, and NULL stays NULL."""
 
     columns: Many[ColumnName] = Field(min_length=1, description="Their names.")
-    key_env: str = Field(min_length=1, description="The environment variable or stored secret with the key.")
+    key_env: str | None = Field(
+        None, min_length=1, description="The environment variable or stored secret with the key."
+    )
+    key_file: FilePath | None = Field(None, description="Or a file with the key, less any spaces round it.")
+
+    @model_validator(mode="after")
+    def _one_key(self) -> Self:
+        if (self.key_env is None) == (self.key_file is None):
+            raise Invalid("needs the setting 'key_env', or else 'key_file'")
+        return self
+
+    def _key(self, context: Context) -> bytes:
+        if self.key_file is None:
+            return os.fsencode(context.host.secret(self.key_env or "", "key_env"))
+        try:
+            with self.key_file.open("rb") as stream:
+                key = stream.read(_MOST_KEY_BYTES + 1)
+        except OSError as error:
+            raise NodeError(f"cannot read {self.key_file.name}: {error.strerror}", setting="key_file") from None
+        if not key.strip() or len(key) > _MOST_KEY_BYTES:
+            raise NodeError(f"a key has from 1 to {_MOST_KEY_BYTES:,} bytes", setting="key_file")
+        return key.strip()
 
     def steps(self, context: Context) -> Steps:
         rows = context.table(self.input)
         columns = rows.columns(self.columns, "columns")
-        key = os.fsencode(context.host.secret(self.key_env, "key_env"))
+        key = self._key(context)
         block = (hashlib.sha256(key).digest() if len(key) > _SHA256_BLOCK else key).ljust(_SHA256_BLOCK, b"\0")
         inner, outer = (secret(bytes(byte ^ pad for byte in block).hex()) for pad in (0x36, 0x5C))
         template = "sha256(unhex($outer) || unhex(sha256(unhex($inner) || encode($text))))"

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 
-def _names(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ORDER_SENSITIVE_AGGREGATES = _names("any_value arbitrary array_agg first group_concat last list listagg string_agg")
-ORDER_SENSITIVE_WINDOWS = _names("first_value lag last_value lead nth_value ntile row_number")
-AGGREGATES = ORDER_SENSITIVE_AGGREGATES | _names(
+ORDER_SENSITIVE_AGGREGATES = words("any_value arbitrary array_agg first group_concat last list listagg string_agg")
+ORDER_SENSITIVE_WINDOWS = words("first_value lag last_value lead nth_value ntile row_number")
+AGGREGATES = ORDER_SENSITIVE_AGGREGATES | words(
     """approx_count_distinct approx_quantile approx_top_k arg_max arg_max_null arg_max_nulls_last arg_min
     arg_min_null arg_min_nulls_last argmax argmin avg bit_and bit_or bit_xor bitstring_agg bool_and bool_or
     combine_aggr corr count count_if count_star countif covar_pop covar_samp decimal_average entropy favg fsum
@@ -22,13 +22,13 @@ AGGREGATES = ORDER_SENSITIVE_AGGREGATES | _names(
     string_agg sum sum_no_overflow sumkahan var_pop var_samp variance variant_group_array variant_group_object
     wavg weighted_avg"""
 )
-GENERATORS = _names("generate_series json_each json_tree range repeat unnest")
+GENERATORS = words("generate_series json_each json_tree range repeat unnest")
 """The table functions that read nothing but their arguments."""
 
-REVEALING = _names("current_query current_setting getenv json_serialize_plan")
+REVEALING = words("current_query current_setting getenv json_serialize_plan")
 """They tell of the process, or of the statement with its secret keys."""
 
-_VOLATILE = _names(
+_VOLATILE = words(
     """ago current_connection_id current_query current_query_id current_transaction_id sleep_ms
     current_date current_localtime current_localtimestamp gen_random_uuid get_current_time
     get_current_timestamp now random today transaction_timestamp uuid uuidv4 uuidv7"""

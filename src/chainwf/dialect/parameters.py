@@ -16,6 +16,8 @@ from chainwf.workflow.settings import Invalid
 from chainwf.workflow.tree import Map, Scalar, Value
 
 NAME = re.compile(r"[^\W\d]\w*")
+PARAMETER = "parameter"
+"""The key under which a literal remembers whose value it is."""
 SQL_TYPES: Mapping[ParameterType, str] = {
     "text": "VARCHAR",
     "path": "VARCHAR",
@@ -145,6 +147,7 @@ def bind(tree: exp.Expr, arguments: Arguments) -> exp.Expr:
         if slot.arg_key == "this" and isinstance(slot.parent, exp.Table | exp.Column):
             raise Invalid(f"${slot.name} stands for a name, but in SQL a parameter is a value")
         value = lookup(slot.name, arguments).literal
+        value.meta[PARAMETER] = slot.name
         if slot is tree:
             return value
         slot.replace(exp.Paren(this=value) if isinstance(slot.parent, exp.Interval) else value)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "network", "tree", "table", "number"]
-PAIRED = ("heatmap", "network")
+Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "map", "network", "tree", "table", "number"]
+PAIRED = ("heatmap", "map", "network")
 """The kinds that measure `value` for each pair of `x` and `y`."""
 Aggregate = Literal["sum", "mean", "median", "min", "max", "count", "distinct"]
 

@@ -287,3 +287,8 @@ class Found(TypedDict):
     bar_seconds: float
     fields: list[Field]
     condition: str
+
+
+class Verified(TypedDict):
+    problems: list[Problem]
+    proved: int

@@ -1,11 +1,13 @@
 """Ready workflows. Each is a YAML file here, with a seeded maker of synthetic data."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from chainwf.errors import invalid, suggest
-from chainwf.templates import bank, samples
+from chainwf.templates import attacks, bank, resolvers, samples
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,45 @@ TEMPLATES = {
         {
             "data/synthetic-tickets.jsonl": bank.tickets,
             **_parts("bank-tickets.yaml", "bank-calls.yaml", "bank-collected.yaml"),
+        },
+    ),
+    "dns-analytics": Template(
+        "Clean DNS logs, tie them to subscribers, store them by day, and chart users, categories and regions",
+        "active_users",
+        {
+            **{
+                f"data/synthetic-dns/{s}/{d}.log": partial(resolvers.log, s, d)
+                for s in resolvers.SERVERS
+                for d in resolvers.DAYS
+            },
+            "data/synthetic-sessions.csv": resolvers.sessions,
+            "data/synthetic-crm.csv": resolvers.crm,
+            "data/synthetic-categories.csv": resolvers.categories,
+            "data/pseudonyms.key": secrets.token_hex,
+            **_parts("regions.csv", "daily-curves.yaml", "index-none.yaml", "index-opensearch.yaml"),
+        },
+    ),
+    "network-security": Template(
+        "Find attacks in web, SSH, firewall, IDS and DNS logs and in flows, and rank the suspect hosts",
+        "suspects",
+        {
+            "data/synthetic-web.log": attacks.web_log,
+            "data/synthetic-auth.log": attacks.auth_log,
+            "data/synthetic-firewall.log": attacks.firewall_log,
+            "data/synthetic-ids.jsonl": attacks.ids_alerts,
+            "data/synthetic-lookups.jsonl": attacks.lookups,
+            "data/synthetic-flows.jsonl": attacks.flows,
+            **_parts("web-rules.csv", "web-alarms.yaml"),
+        },
+    ),
+    "network-security-live": Template(
+        "Alert on web attacks, scans, floods and beacons as they happen, and keep a block list",
+        "blocked",
+        {
+            "data/synthetic-web.log": attacks.web_log,
+            "data/synthetic-flows.jsonl": attacks.flows,
+            "data/synthetic-past-flows.jsonl": partial(attacks.flows, 1),
+            **_parts("web-rules.csv", "web-alarms.yaml"),
         },
     ),
 }

@@ -73,6 +73,12 @@ def _node(value: object, yaml: YAML) -> Node:
             and yaml.resolver.resolve(ScalarNode, text, (True, False)) == "tag:yaml.org,2002:str"
             and yaml.emitter.analyze_scalar(text).allow_block_plain
         )
+        if (
+            isinstance(value, Scalar)
+            and not value.style
+            and (value.is_null or yaml.emitter.analyze_scalar(text).allow_block_plain)
+        ):
+            return ScalarNode(yaml.resolver.resolve(ScalarNode, text or "null", (True, False)), text or "null")
         return ScalarNode("tag:yaml.org,2002:str", text, style="|" if "\n" in text else None if plain else '"')
     if value is None or isinstance(value, bool | int | float | datetime.date):
         node: Node = yaml.representer.represent_data(value)

@@ -1,5 +1,11 @@
 import { BarChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart } from "echarts/charts";
-import { GridComponent, LegendComponent, TooltipComponent, VisualMapContinuousComponent } from "echarts/components";
+import {
+  GeoComponent,
+  GridComponent,
+  LegendComponent,
+  TooltipComponent,
+  VisualMapContinuousComponent,
+} from "echarts/components";
 import * as echarts from "echarts/core";
 import { SVGRenderer } from "echarts/renderers";
 import { useEffect, useRef } from "react";
@@ -8,7 +14,14 @@ import { useDark } from "../shell/theme";
 import { optionsFor } from "./options";
 
 echarts.use([BarChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart]);
-echarts.use([GridComponent, LegendComponent, TooltipComponent, VisualMapContinuousComponent, SVGRenderer]);
+echarts.use([
+  GeoComponent,
+  GridComponent,
+  LegendComponent,
+  TooltipComponent,
+  VisualMapContinuousComponent,
+  SVGRenderer,
+]);
 
 export function Plot({ picture }: { picture: Api["Picture"] }) {
   const [box, chart] = [useRef<HTMLDivElement>(null), useRef<echarts.ECharts>(null)];

@@ -1,6 +1,7 @@
 /** A picture as ECharts' options. Names reach it only through functions and text nodes, never as a template or markup. */
 import type { EChartsOption, SeriesOption, XAXisComponentOption } from "echarts";
 import type { Api } from "../api/client";
+import { map } from "./map";
 import { network } from "./network";
 import { shown, tip } from "./tips";
 
@@ -154,7 +155,7 @@ export function optionsFor(picture: Picture, isDark: boolean): EChartsOption {
     animationDuration: 300,
     textStyle: { fontFamily: getComputedStyle(document.body).fontFamily.replaceAll('"', "'") },
     legend: {
-      show: series.length > 1,
+      show: series.length > 1 && kind !== "map",
       type: "scroll",
       top: 0,
       icon: "circle",
@@ -171,7 +172,9 @@ export function optionsFor(picture: Picture, isDark: boolean): EChartsOption {
       formatter: describe,
     },
     series: kind === "network" ? network(picture, theme.text) : drawn,
+    ...(kind === "map" && map(picture, theme)),
     ...(kind !== "pie" &&
+      kind !== "map" &&
       kind !== "network" && {
         grid: {
           left: 4,

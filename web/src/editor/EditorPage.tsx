@@ -77,7 +77,7 @@ function Editor({ name, latest }: { name: string; latest: Stored }) {
     setDock("Results");
   });
   function run() {
-    if (isCurrent && problems.some(({ severity }) => severity === "error")) setDock("Problems");
+    if (isCurrent && check?.obstacles.length) setDock("Problems");
     else if (needsValues(doc)) open((close) => <RunDialog doc={doc} start={start} close={close} />);
     else start({});
   }
@@ -118,6 +118,7 @@ function Editor({ name, latest }: { name: string; latest: Stored }) {
             {dock === "Problems" && (
               <ProblemList
                 problems={problems}
+                proved={check?.proved}
                 open={(problem) => (problem.node && !doc.broken ? possible.show(problem.node) : setSide("YAML"))}
               />
             )}

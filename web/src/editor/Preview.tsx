@@ -41,9 +41,7 @@ function NodePreview({ doc, name, drawing, check, isCurrent, node, view }: Props
   const usual = (drawing.cards.get(node)?.givesModel && results[1]) || (results[0] ?? node);
   const result = results.includes(wanted) ? wanted : usual;
   const needed = ancestry(node, drawing.links);
-  const obstacle = check?.problems.find(
-    (problem) => problem.severity === "error" && (!problem.node || needed.has(problem.node)),
-  );
+  const obstacle = check?.obstacles.find((problem) => !problem.node || needed.has(problem.node));
   const causes = [
     doc.root.get("params"),
     doc.root.get("timezone"),

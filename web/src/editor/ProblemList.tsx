@@ -1,10 +1,17 @@
 import { CircleAlert, CircleCheck } from "lucide-react";
 import type { Placed } from "../forms/context";
-import { sentence } from "../ui/format";
+import { counted, sentence } from "../ui/format";
 import { Empty } from "../ui/states";
 
-export function ProblemList({ problems, open }: { problems: Placed[]; open: (problem: Placed) => void }) {
-  if (!problems.length) return <Empty icon={CircleCheck} title="No problems" />;
+interface Props {
+  problems: Placed[];
+  proved?: number;
+  open: (problem: Placed) => void;
+}
+
+export function ProblemList({ problems, proved, open }: Props) {
+  if (!problems.length)
+    return <Empty icon={CircleCheck} title={proved ? `No problems, and ${counted(proved, "proof")}` : "No problems"} />;
   return (
     <div className="problems scrolls">
       {problems.map((problem, index) => (

@@ -1,6 +1,6 @@
 /** Keep the server's check in step with the text: one request at a time, and then one for the newest text. */
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { isMap } from "yaml";
 import { type Api, api, got } from "../api/client";
 import { type Doc, keyOf, mapping, pathAtLine, startOf } from "../document/parsing";
@@ -9,7 +9,12 @@ import { useSession } from "../shell/session";
 
 export interface Check extends Omit<Api["Checked"], "problems"> {
   problems: Placed[];
+  /** The errors that would stop a run. `problems` also has what the verifier found, once the check has passed. */
+  obstacles: Placed[];
+  proved?: number;
 }
+
+const PAUSE_MILLISECONDS = 800;
 
 /** Moving a node changes nothing that is checked. */
 export function withoutLayout({ tree, text, broken }: Doc): string {
@@ -43,14 +48,39 @@ export function useCheck(doc: Doc, name: string) {
     queryFn: async (): Promise<Check> => {
       const checked = await got(api.POST("/api/v1/check", { params: { query: { workspace } }, body: { text, name } }));
       const isBlank = !asked.broken && !mapping(asked.root.get("nodes")).size;
-      const problems = checked.problems.map((problem) => placed(asked, problem, `${name}.yaml`));
-      return { ...checked, problems: problems.filter(({ message }) => !(isBlank && message.includes("nodes"))) };
+      const problems = checked.problems
+        .map((problem) => placed(asked, problem, `${name}.yaml`))
+        .filter(({ message }) => !(isBlank && message.includes("nodes")));
+      return { ...checked, problems, obstacles: problems.filter(({ severity }) => severity === "error") };
     },
   });
   const isBehind = withoutLayout(doc) !== text;
   if (isBehind && !query.isFetching) setAsked(doc);
+  const isSound = !isBehind && !query.isFetching && !!query.data?.stages.length;
+  const verified = useQuery({
+    queryKey: ["files", workspace, "verify", name, text],
+    enabled: isSound,
+    gcTime: 0,
+    queryFn: async ({ signal }) => {
+      await new Promise((resume) => setTimeout(resume, PAUSE_MILLISECONDS));
+      const body = { text, name };
+      const { problems, proved } = await got(
+        api.POST("/api/v1/verify", { params: { query: { workspace } }, body, signal }),
+      );
+      return { findings: problems.map((problem) => placed(asked, problem, `${name}.yaml`)), proved };
+    },
+  }).data;
+  const check = useMemo(
+    (): Check | undefined =>
+      query.data && {
+        ...query.data,
+        proved: verified?.proved,
+        problems: [...query.data.problems, ...(verified?.findings ?? [])],
+      },
+    [query.data, verified],
+  );
   return {
-    check: query.data,
+    check,
     isCurrent: !isBehind && !query.isPlaceholderData && query.isSuccess,
     failure: query.error,
   };

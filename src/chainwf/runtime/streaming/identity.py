@@ -10,6 +10,7 @@ from chainwf.runtime.streaming.checkpoint import Checkpoint
 from chainwf.workflow.tree import plain
 
 _FREE = (
+    "accept",
     "description",
     "title",
     "message",

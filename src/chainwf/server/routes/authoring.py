@@ -10,7 +10,7 @@ from chainwf.components import reference
 from chainwf.server.asking import Body, Children, Here, Params, Text
 from chainwf.service import gallery
 from chainwf.service.access import Place
-from chainwf.service.records import Answer, Checked, Inspected, Preview, Saved, Template
+from chainwf.service.records import Answer, Checked, Inspected, Preview, Saved, Template, Verified
 from chainwf.service.sandbox import Sandbox
 from chainwf.workflow.header import Header
 from chainwf.workflow.reader import MAX_BYTES
@@ -77,6 +77,12 @@ def use_template(place: Here, sandbox: Children, name: str) -> Saved:
 def check(place: Here, sandbox: Children, given: ToCheck) -> Any:
     """Every problem, each node's columns, and the nodes that would run as one query."""
     return _ask(place, sandbox, "looking.check", given.name, given.text, given.params, given.engine)
+
+
+@router.post("/verify", response_model=Verified)
+def verify(place: Here, sandbox: Children, given: ToCheck) -> Any:
+    """The errors and warnings that `chainwf verify` would give, and how many properties are proved."""
+    return _ask(place, sandbox, "looking.verify", given.name, given.text, given.params)
 
 
 @router.post("/preview", response_model=Preview)

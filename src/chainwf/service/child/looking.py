@@ -24,12 +24,15 @@ from chainwf.service import records
 from chainwf.service.child import results
 from chainwf.service.child.running import request_for
 from chainwf.service.child.serving import Parent
+from chainwf.verifier.findings import as_problem
+from chainwf.verifier.verifying import findings_of
 from chainwf.workflow.document import Workflow, contents
 from chainwf.workflow.editing import with_nodes
 
 PREVIEW_ROWS = 100
 _MOST_PROBLEMS = 200
 _MOST_PROFILED = 100
+_SOLVER_SECONDS = 20
 
 
 def outline(parent: Parent, name: str, text: str) -> tuple[records.Outline, list[Problem]]:
@@ -84,6 +87,12 @@ def check(parent: Parent, name: str, text: str, params: Mapping[str, object], en
             [n for n in dict.fromkeys(op.ref.node for op in s.ops) if n in nodes] for s in chained.stages.values()
         ]
     return records.Checked(problems=_told(parent, plan.problems), nodes=nodes, stages=list(filter(None, stages)))
+
+
+def verify(parent: Parent, name: str, text: str, params: Mapping[str, object]) -> records.Verified:
+    found = findings_of(request_for(parent, name, text, params), budget=_SOLVER_SECONDS)
+    problems = [as_problem(one) for one in found if one.severity != "info"]
+    return records.Verified(problems=_told(parent, problems), proved=sum(one.verdict == "proved" for one in found))
 
 
 def preview(parent: Parent, name: str, text: str, params: Mapping[str, object], result: str) -> records.Preview:

@@ -1,0 +1,46 @@
+"""`chainwf verify`"""
+
+import json
+from collections import Counter
+from typing import Annotated, Literal
+
+import typer
+
+from chainwf.cli.options import File, Params, WorkspaceName, duration_of, params_of
+from chainwf.cli.printing import visible
+
+_FIELDS = ("node", "property", "verdict", "severity", "message", "witness")
+
+
+def verify(
+    file: File,
+    param: Params = None,
+    format: Annotated[Literal["table", "json"], typer.Option("--format", help="How findings are printed.")] = "table",
+    timeout: Annotated[str, typer.Option(metavar="TIME", help="The solver's limit for each question.")] = "2s",
+    workspace: WorkspaceName = "default",
+) -> None:
+    """Prove that a workflow loses and repeats no rows, or that a BPMN or jPDL process is sound; or show why not."""
+    from chainwf.interchange.verifying import findings_in
+    from chainwf.service import local
+    from chainwf.verifier.findings import as_problem
+
+    found = findings_in(file, params_of(param), local.host(workspace), duration_of(timeout, "--timeout"))
+    if format == "json":
+        print(json.dumps([{name: getattr(one, name) for name in _FIELDS} for one in found], indent=2))
+    else:
+        for one in sorted(found, key=lambda one: ("info", "warning", "error").index(one.severity)):
+            node = f"node '{one.node}': " * bool(one.node)
+            print(
+                visible(
+                    f"{one.verdict}: {node}{one.property}: {one.message}"
+                    if one.severity == "info"
+                    else str(as_problem(one))
+                )
+            )
+        verdicts = Counter(one.verdict for one in found)
+        print(
+            visible(
+                f"{file}: {verdicts['proved']} proved, {verdicts['refuted']} refuted, {verdicts['unknown']} unknown"
+            )
+        )
+    raise typer.Exit(any(one.severity == "error" for one in found))

@@ -1,0 +1,1 @@
+"""Workflows as BPMN, jPDL and Event-B."""

@@ -1,0 +1,1 @@
+"""A workflow as a Rodin project, and its proof obligations."""

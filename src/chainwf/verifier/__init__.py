@@ -1,0 +1,1 @@
+"""Prove or refute properties of a workflow, before it runs."""

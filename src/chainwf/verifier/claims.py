@@ -1,0 +1,78 @@
+"""A claim about a node: that no row of some kind exists."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from chainwf.components.declaration import Component
+from chainwf.dialect import trees
+from chainwf.errors import NodeError
+from chainwf.planner.ops import Op, Plan, Site
+from chainwf.verifier.findings import Finding, Property, Severity, Verdict
+from chainwf.verifier.symbolic.rows import Origin
+from chainwf.verifier.symbolic.terms import Term
+from chainwf.workflow.graph import Ref
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`formula` is satisfied by every row that breaks it, and `query` finds those rows.
+
+    `holds` and `fails` say what it means if there are none or some. It `may_pass` if the fault can be accepted.
+    """
+
+    op: Op
+    property: Property
+    formula: Term
+    origins: tuple[Origin, ...]
+    query: exp.Query
+    holds: str
+    fails: str
+    severity: Severity = "warning"
+    may_pass: bool = True
+    about: tuple[exp.Expr, ...] = ()
+    """The conditions whose columns a witness shows first."""
+
+
+def finding(
+    site: Site,
+    property: Property,
+    verdict: Verdict,
+    severity: Severity,
+    message: str,
+    witness: dict[str, object] | None = None,
+    may_pass: bool = True,
+) -> Finding:
+    if severity != "info" and may_pass and any(property in one.accept for _, one in site.with_callers()):
+        severity, message = "info", f"{message} (accepted)"
+    place = site.problem(NodeError(""))
+    return Finding(site.name, property, verdict, severity, message, witness, place.file, place.line)
+
+
+def nodes_of(plan: Plan) -> Iterator[tuple[Op, Component]]:
+    """For each planned node, its first operation."""
+    seen = set()
+    for op in plan.ops.values():
+        if op.step and op.site.component and op.ref.node not in seen:
+            seen.add(op.ref.node)
+            yield op, op.site.component
+
+
+def rows_where(ref: Ref, condition: exp.Expr) -> exp.Select:
+    clause = "QUALIFY" if trees.has_window(condition) else "WHERE"
+    return trees.select(f"SELECT * FROM $rows {clause} $condition", rows=trees.table(str(ref)), condition=condition)
+
+
+def fails(condition: exp.Expr) -> exp.Expr:
+    return trees.expression("$x IS NOT TRUE", x=condition)
+
+
+def within(select: exp.Select, joins: int | None, condition: exp.Expr) -> exp.Select:
+    """The rows of a query's first few tables that meet a condition, wherever in a statement the query stands."""
+    used = [join.copy() for join in (select.args.get("joins") or ())[:joins]]
+    source, names = select.args.get("from_"), select.root().args.get("with_")
+    query = exp.Select(
+        expressions=[exp.Star()], from_=source and source.copy(), joins=used, with_=names and names.copy()
+    )
+    return query.where(condition.copy(), copy=False)

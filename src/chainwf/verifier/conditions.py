@@ -1,0 +1,204 @@
+"""`satisfiable`, `disjoint` and `assertion`: what a node's conditions can and cannot do."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from sqlglot import exp
+
+from chainwf.components.columns import CaseWhen
+from chainwf.components.combining import Join
+from chainwf.components.expect import Expect
+from chainwf.components.rows import Route, Where
+from chainwf.components.summaries import GroupBy
+from chainwf.dialect import trees
+from chainwf.dialect.parameters import PARAMETER
+from chainwf.errors import excerpt
+from chainwf.planner.ops import Op
+from chainwf.verifier.claims import Claim, fails, finding, nodes_of, rows_where, within
+from chainwf.verifier.deciding import Decider
+from chainwf.verifier.findings import Finding
+from chainwf.verifier.symbolic.rows import Row, Scope
+from chainwf.verifier.symbolic.terms import Term, reached, some
+from chainwf.verifier.symbolic.tracing import Trace
+from chainwf.workflow.graph import Ref
+
+_MOST_COMPARED_CASES = 50
+_ALWAYS_REPLAYED = 12
+_MOST_REPLAYED = 400
+_PLAIN = ("read", "values", "where", "route", "derive", "select", "drop", "rename", "sort", "union", "expect")
+_NEED_A_ROW = (
+    "where",
+    "route",
+    "derive",
+    "select",
+    "drop",
+    "rename",
+    "sort",
+    "limit",
+    "distinct",
+    "case_when",
+    "lookup",
+    "expect",
+)
+
+
+class Satisfiable:
+    """From the last node to the first, since a row that gets through one has got through those before it."""
+
+    def __init__(self, trace: Trace, decider: Decider) -> None:
+        self._trace, self._decider = trace, decider
+        self._have_rows: set[Ref] = set()
+        self._most_work = decider.replay.work + _MOST_REPLAYED
+        self._depths: dict[Ref, int] = {}
+        self._before: dict[Ref, set[Ref]] = {}
+        """Those that have rows whenever it has."""
+        self._plain: set[Ref] = set()
+        """Those of which every solution is a row, if the formula is exact."""
+        for ref, op in trace.plan.ops.items():
+            self._depths[ref] = 1 + max((self._depths[source] for source in op.inputs), default=0)
+            inputs = op.inputs if op.site.type == "union" else op.inputs[: _needs_a_row(op)]
+            self._before[ref] = set.intersection(*({one, *self._before[one]} for one in inputs)) if inputs else set()
+            if (
+                op.site.type in _PLAIN
+                and not getattr(op.site.component, "unique", ())
+                and self._plain >= set(op.inputs)
+            ):
+                self._plain.add(ref)
+
+    def findings(self) -> Iterator[Finding]:
+        trace = self._trace
+        for op, component in reversed(list(nodes_of(trace.plan))):
+            ref = trace.input_of(op)
+            if op.site.type == "sql" and op.ref in trace.queries:
+                for sieve in {id(one.select): one for one in trace.queries[op.ref].sieves}.values():
+                    query = within(sieve.select, None, condition := sieve.select.args["where"].this)
+                    yield from self._of(
+                        op,
+                        f"WHERE {excerpt(condition.sql('duckdb'))}",
+                        sieve.before.member,
+                        sieve.after,
+                        query,
+                        condition,
+                    )
+            elif isinstance(component, Where) and ref:
+                yield from self._of_port(op, "its condition", trace.rows[ref].member, component.condition.tree)
+            elif isinstance(component, Join) and component.how in ("inner", "semi") and op.ref in trace.queries:
+                for junction in trace.queries[op.ref].junctions[:1]:
+                    both = junction.left.row.member & junction.right.member
+                    yield from self._of_port(op, "the join", both, junction.condition)
+            elif isinstance(component, Route | CaseWhen) and ref and len(component.cases) <= _MOST_COMPARED_CASES:
+                row, passed = trace.rows[ref], list[exp.Expr]()
+                for number, when in enumerate((case.when for case in component.cases), 1):
+                    condition = trees.all_of([*map(fails, passed), when.tree])
+                    what = f"case {number}, {excerpt(when.source)},{' after those before it,' * bool(passed)}"
+                    after = row.where(trace.holds(op, condition, row))
+                    yield from self._of(op, what, row.member, after, rows_where(ref, condition), condition)
+                    passed.append(when.tree)
+
+    def _of_port(self, op: Op, what: str, before: Term, condition: exp.Expr) -> Iterator[Finding]:
+        if op.ref in self._have_rows:
+            yield finding(op.site, "satisfiable", "proved", "info", f"{what} passes some row")
+            return
+        for found in self._of(op, what, before, self._trace.rows[op.ref], rows_where(op.ref, exp.true()), condition):
+            yield found
+            self._have_rows |= self._before[op.ref] if found.verdict == "proved" else set()
+
+    def _of(
+        self, op: Op, what: str, before: Term, after: Row, query: exp.Query, condition: exp.Expr
+    ) -> Iterator[Finding]:
+        """Nothing is said of a filter that no row reaches: the fault lies before it."""
+        answer = self._decider.can_hold(after.member)
+        depth = self._depths[op.ref]
+        can_replay = answer == "sat" and self._decider.replay.work + depth < self._most_work
+        if answer == "sat" and depth > _ALWAYS_REPLAYED and op.ref in self._plain and _is_exact(after.member):
+            yield finding(op.site, "satisfiable", "proved", "info", f"{what} passes some row (assuming no overflow)")
+        elif can_replay and self._decider.example(op, after.member, after.origins, query) is not None:
+            yield finding(op.site, "satisfiable", "proved", "info", f"{what} passes some row")
+        elif answer != "unsat":
+            yield finding(op.site, "satisfiable", "unknown", "info", f"no row was found that {what} passes")
+        elif self._decider.can_hold(before) != "unsat":
+            is_switched = any(map(_tests_parameters, condition.walk()))
+            message = f"{what} passes no row{' with these parameters' * is_switched}"
+            yield finding(
+                op.site, "satisfiable", "refuted", "warning" if is_switched else "error", message, may_pass=is_switched
+            )
+
+
+def _is_exact(formula: Term) -> bool:
+    """Unknown functions and real numbers allow solutions that no row is."""
+    return not any(term.opaque or term.sort == "Real" for term in reached([formula])[0])
+
+
+def _needs_a_row(op: Op) -> bool:
+    """Whether it has rows only if its first input has."""
+    component = op.site.component
+    is_grouping = isinstance(component, GroupBy) and component.keys and not component.totals
+    return bool(
+        op.site.type in _NEED_A_ROW
+        or is_grouping
+        or (isinstance(component, Join) and component.how in ("inner", "left"))
+    )
+
+
+def _tests_parameters(node: exp.Expr) -> bool:
+    """Whether it is a test of nothing but parameters, which turns a filter on and off."""
+    is_test = isinstance(node, exp.Predicate) or isinstance(node.parent, exp.Connector | exp.Not | exp.Where | None)
+    return is_test and not node.find(exp.Column) and any(part.meta_get(PARAMETER) for part in node.walk())
+
+
+def overlaps(trace: Trace) -> Iterator[Claim]:
+    for op, component in nodes_of(trace.plan):
+        if isinstance(component, Route | CaseWhen) and (ref := trace.input_of(op)):
+            row, cases = trace.rows[ref], [case.when.tree for case in component.cases]
+            ports = [getattr(case, "port", place) for place, case in enumerate(component.cases)]
+            pairs = [(a, b) for a, b in combinations(range(len(cases)), 2) if ports[a] != ports[b]]
+            if pairs and len(cases) <= _MOST_COMPARED_CASES:
+                holds = [trace.holds(op, case, row) for case in cases]
+                taken = trees.array(
+                    trees.case([(case, trees.literal(str(port)))]) for case, port in zip(cases, ports, strict=True)
+                )
+                yield Claim(
+                    op,
+                    "disjoint",
+                    row.member & some(holds[a] & holds[b] for a, b in pairs),
+                    row.origins,
+                    rows_where(ref, trees.expression("len(list_distinct($taken)) > 1", taken=taken)),
+                    "no row meets two cases",
+                    "some rows meet several cases, and only the first counts",
+                    about=tuple(cases),
+                )
+
+
+def assertions(trace: Trace, decider: Decider) -> Iterator[Claim]:
+    """A check that only guards what was read is a warning. One that the workflow itself should meet is an error."""
+    for op, expect in nodes_of(trace.plan):
+        if not (isinstance(expect, Expect) and (ref := trace.input_of(op))):
+            continue
+        row, source = trace.rows[ref], trace.plan.ops[ref].full_schema
+        checks = {f"the check '{name}'": check.tree for name, check in expect.checks.items()}
+        for column in filter(None, map(source.find, expect.not_null)):
+            checks[f"not_null of '{column.name}'"] = trees.expression("$x IS NOT NULL", x=trees.column(column.name))
+        for place, (what, check) in enumerate(checks.items()):
+            holds = trace.holds(op, check, row)
+            broken = row.member & ~holds
+            never = decider.can_break(broken) != "unsat" and decider.can_hold(row.member & holds) == "unsat"
+            is_ours = place < len(expect.checks) and expect.on_bad_rows == "fail" and _is_shaped(row, check, holds)
+            yield Claim(
+                op,
+                "assertion",
+                broken,
+                row.origins,
+                rows_where(ref, fails(check)),
+                f"{what} follows from what precedes it",
+                f"every row fails {what}" if never else f"{what} does not follow from what precedes it",
+                "error" if never or is_ours else "warning",
+                may_pass=not never,
+                about=(check,),
+            )
+
+
+def _is_shaped(row: Row, check: exp.Expr, holds: Term) -> bool:
+    """Whether earlier nodes compute or filter a column of the check."""
+    cells = filter(None, map(Scope(row, {}).cell, check.find_all(exp.Column)))
+    shared = set(reached([holds])[0]) & set(reached(row.tests)[0])
+    return any(cell.is_computed for cell in cells) or any(not term.operator for term in shared)

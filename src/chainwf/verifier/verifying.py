@@ -1,0 +1,79 @@
+"""All findings for a workflow."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from sqlglot import exp
+
+from chainwf.engines.duckdb import DuckDBEngine
+from chainwf.errors import WorkflowError
+from chainwf.planner.ops import Facts, Plan
+from chainwf.runtime.request import Request
+from chainwf.verifier import completeness, conditions, conflicts
+from chainwf.verifier.claims import Claim, finding
+from chainwf.verifier.control import Control
+from chainwf.verifier.deciding import Decider
+from chainwf.verifier.findings import Finding, Property
+from chainwf.verifier.replay import Replay
+from chainwf.verifier.solver import Solver
+from chainwf.verifier.symbolic.tracing import Trace
+
+USUAL_SECONDS = 2.0
+_REPLAY_BYTES = 10**9
+_CHECKED_LATER: dict[str, Property] = {
+    "route": "completeness",
+    "join": "non_conflict",
+    "expect": "assertion",
+    "where": "satisfiable",
+}
+
+
+def findings_of(request: Request, seconds: float = USUAL_SECONDS, budget: float = float("inf")) -> list[Finding]:
+    """In the order of the nodes. Each question to the solver has `seconds`, and all together the `budget`."""
+    with closing(Solver(seconds, budget)) as solver, closing(DuckDBEngine(memory=_REPLAY_BYTES, threads=1)) as engine:
+        plan = replace(request, engine="duckdb").plan(Facts(), engine, {})
+        races = {fault for op in plan.ops.values() if op.step for fault in op.faults}
+        if set(plan.errors) - races:
+            raise WorkflowError(plan.problems)
+        trace, decider = Trace(plan, engine), Decider(solver, Replay(plan, engine, max(seconds, USUAL_SECONDS)))
+        control = Control(trace, decider)
+        found = [
+            *map(decider.settle, (*claims_about_data(trace, decider), *conditions.assertions(trace, decider))),
+            *conditions.Satisfiable(trace, decider).findings(),
+            *control.findings(),
+            *conflicts.of_writers(plan, control),
+            *_unplanned(plan),
+            *_unmodelled(trace),
+        ]
+    places = {name: place for place, name in enumerate(dict.fromkeys(ref.node for ref in plan.ops))}
+    return sorted(found, key=lambda one: places[one.node or ""])
+
+
+def claims_about_data(trace: Trace, decider: Decider) -> Iterator[Claim]:
+    """Those that a run does not check by itself."""
+    yield from completeness.of_routes(trace)
+    yield from completeness.of_joins(trace)
+    yield from completeness.of_filters(trace, decider)
+    yield from conflicts.of_joins(trace)
+    yield from conflicts.of_keys(trace)
+    yield from conditions.overlaps(trace)
+
+
+def _unmodelled(trace: Trace) -> Iterator[Finding]:
+    for ref, queries in trace.queries.items():
+        if (op := trace.plan.ops[ref]).site.type in ("sql", "join") and op.tree:
+            written = sum(
+                bool(join.args.get("on") or join.args.get("using") or join.method)
+                for join in op.tree.find_all(exp.Join)
+            )
+            if written > len({id(junction.tree) for junction in queries.junctions}):
+                yield finding(
+                    op.site, "non_conflict", "unknown", "warning", "it has a join of a form that is not modelled"
+                )
+
+
+def _unplanned(plan: Plan) -> Iterator[Finding]:
+    for site in {op.site.name: op.site for op in plan.ops.values() if op.step is None}.values():
+        if property := _CHECKED_LATER.get(site.type):
+            yield finding(site, property, "unknown", "warning", "its columns are known only during a run")

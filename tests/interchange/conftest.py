@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def formats(data):
+    return data.parent / "formats"

@@ -49,6 +49,7 @@ bench: $(READY) $(BUILT)
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/logs.py
 	$(BIN)/python benchmarks/verifying.py
+	$(BIN)/python benchmarks/resolving.py
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -151,7 +151,7 @@ def test_notices_wait_for_their_webhook_and_silence_is_told(live, webhook, monke
     assert (texts.count("b"), texts.count("silence"), texts.count("a") >= 2) == (1, 1, True)
 
 
-@pytest.mark.parametrize("name", ["phishing-live", "live-traffic"])
+@pytest.mark.parametrize("name", ["phishing-live", "live-traffic", "network-security-live"])
 def test_a_live_template_streams_to_its_batch_answer(project, name):
     file, result = create(name, project.folder)[0], TEMPLATES[name].result
     done = project.cli("run", file, "--stream", "--final", "--show", result, "--format", "json", "--report", "r.html")

@@ -37,7 +37,8 @@ def expand(planner: Planner, call: Expand, context: NodeContext) -> None:
     if call.probe:
         _foreach(planner, call, context, document)
         return
-    waits = (*context.base.waits, *context.base.inputs)
+    is_live = context.pins is not None and any(component.follows() for _, component in context.upstream())
+    waits = (*context.base.waits, *(() if is_live else context.base.inputs))  # Nothing can wait for a stream.
     output, ends = _add_call(planner, call, context, document, f"{context.site.name}/", call.arguments, waits)
     context.base = replace(context.base, tolerates=ends, inputs=(output,) if output else ())
     if output:

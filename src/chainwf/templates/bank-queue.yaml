@@ -30,7 +30,7 @@ nodes:
     input: present
     keys: [bank_code]
     aggregates:
-      now_serving: arg_max(number, (teller_start_time, number)) FILTER (teller_start_time <= now)
+      now_serving: arg_max(number, epoch(teller_start_time) + number / 1e6) FILTER (teller_start_time <= now)
       being_served: count(*) FILTER (teller_start_time <= now AND teller_end_time > now)
       waiting: count(*) FILTER (coalesce(teller_start_time, generator_time + to_seconds(generator_wait_time)) > now)
   board_chart:

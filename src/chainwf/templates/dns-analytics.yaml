@@ -207,7 +207,7 @@ nodes:
     y: percent
     aggregate: mean
     series: cluster
-    title: Clusters of domains, by share of a day's traffic
+    title: Domains, clustered by daily curve
   by_region:
     type: rename
     input: traffic
@@ -227,7 +227,7 @@ nodes:
     y: percent
     aggregate: mean
     series: cluster
-    title: Clusters of regions, by share of a day's traffic
+    title: Regions, clustered by daily curve
   domain_members:
     type: sql
     query: SELECT 'domain' AS kind, cluster, name FROM domain_clusters GROUP BY ALL

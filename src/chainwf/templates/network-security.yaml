@@ -99,7 +99,7 @@ nodes:
       SELECT client AS host, min(time) AS time, count(DISTINCT query) AS names
       FROM dns
       WHERE rcode = 'NXDOMAIN'
-      GROUP BY client
+      GROUP BY client, date_trunc('hour', time)
       HAVING names >= 50
 
   # What all the logs say, and what goes together in it.

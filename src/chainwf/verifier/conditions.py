@@ -12,6 +12,7 @@ from chainwf.components.rows import Route, Where
 from chainwf.components.summaries import GroupBy
 from chainwf.dialect import trees
 from chainwf.dialect.parameters import PARAMETER
+from chainwf.dialect.syntax import to_sql
 from chainwf.errors import excerpt
 from chainwf.planner.ops import Op
 from chainwf.verifier.claims import Claim, fails, finding, nodes_of, rows_where, within
@@ -74,7 +75,7 @@ class Satisfiable:
                     query = within(sieve.select, None, condition := sieve.select.args["where"].this)
                     yield from self._of(
                         op,
-                        f"WHERE {excerpt(condition.sql('duckdb'))}",
+                        f"WHERE {excerpt(to_sql(condition))}",
                         sieve.before.member,
                         sieve.after,
                         query,

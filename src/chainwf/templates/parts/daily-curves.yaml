@@ -29,7 +29,7 @@ nodes:
     input: curves
     cases:
       - port: names
-        when: count(*) >= $groups
+        when: count(DISTINCT concat_ws(' ', from_00, from_03, from_06, from_09, from_12, from_15, from_18)) >= $groups
   groups:
     type: kmeans
     input: enough.names

@@ -200,3 +200,23 @@ def test_an_empty_or_missing_log_has_its_formats_columns(project, format):
     empty = project.table("read", path="x.log*", format=format)
     missing = project.table("read", path="none", format=format, if_missing="empty")
     assert (empty.schema, len(empty)) == (missing.schema, 0)
+
+
+def test_usual_and_odd_lines_of_bind_keep_their_order(project):
+    usual = "05-Jan-2026 10:00:00.{} client @0x7f ::1#53 (a): query: {} IN TYPE65 +E(0) (192.0.2.53)\n"
+    lines = [
+        usual.format("001", "A.Example."),
+        "05-Jan-2026 10:00:00.002 client 10.0.0.1#53: view in: query: b IN A +\n",
+    ]
+    lines += [
+        "05-Jan-2026 10:00:00.003 zone loaded\n",
+        usual.format("004", "."),
+        usual.replace("05-Jan", "31-Feb").format("005", "c"),
+    ]
+    rows = project.read("".join(lines), "q.log", format="bind", on_bad_rows="reject", timezone="Asia/Tokyo")
+    found = [(row["time"].hour, row["time"].microsecond, row["client"], row["query"], row["qtype"]) for row in rows]
+    assert found == [
+        (1, 1000, "::1", "a.example", "HTTPS"),
+        (1, 2000, "10.0.0.1", "b", "A"),
+        (1, 4000, "::1", ".", "HTTPS"),
+    ]

@@ -46,10 +46,7 @@ nodes:
     format: $format
     file_column: file
     on_bad_rows: reject
-  unreadable:
-    type: write
-    input: lines.rejects
-    path: out/unreadable-lines.csv
+    description: Unreadable lines are counted. To see them, show lines.rejects.
   complete:
     type: sql
     description: Drops records that lack a part, repeats, and those of another day.
@@ -132,7 +129,7 @@ nodes:
   traffic:
     type: sql
     query: |
-      SELECT date_trunc('hour', time) AS hour, server, region, domain, min(category) AS category, count(*) AS queries
+      SELECT date_trunc('hour', time) AS hour, server, region, domain, category, count(*) AS queries
       FROM queries
       GROUP BY ALL
   indexed:
@@ -163,12 +160,18 @@ nodes:
     y: queries
     series: category
     title: Categories over time
+  places:
+    type: group_by
+    input: traffic
+    keys: [hour, server, region]
+    aggregates:
+      queries: sum(queries)
   regions:
     type: read
     path: parts/regions.csv
   located:
     type: lookup
-    input: visits
+    input: places
     table: regions
     keys: [region]
   density_chart:
@@ -189,10 +192,8 @@ nodes:
     title: Top domains
 
   by_domain:
-    type: rename
-    input: traffic
-    columns:
-      domain: name
+    type: sql
+    query: SELECT domain AS name, hour, sum(queries) AS queries FROM traffic GROUP BY ALL
   domain_clusters:
     type: call
     input: by_domain
@@ -210,7 +211,7 @@ nodes:
     title: Domains, clustered by daily curve
   by_region:
     type: rename
-    input: traffic
+    input: places
     columns:
       region: name
   region_clusters:

@@ -36,7 +36,7 @@ KINDS = {
     "apache": Kind("logs.apache.Apache", columns=schemas.APACHE),
     "syslog": Kind("logs.syslog.Syslog", "", f"{_LINES} year", schemas.SYSLOG),
     "zeek": Kind("logs.zeek.open_zeek"),
-    "bind": Kind("logs.dns_servers.Bind", "", f"{_LINES} year", schemas.DNS),
+    "bind": Kind("logs.bind.Bind", "", f"{_LINES} year", schemas.DNS),
     "unbound": Kind("logs.dns_servers.Unbound", "", f"{_LINES} year", schemas.DNS),
     "dnsmasq": Kind("logs.dns_servers.Dnsmasq", "", f"{_LINES} year", schemas.DNS),
     "zeek_dns": Kind("logs.zeek.open_zeek_dns", columns=schemas.DNS),

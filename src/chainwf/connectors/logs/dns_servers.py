@@ -1,4 +1,4 @@
-"""The query logs of BIND, Unbound and dnsmasq.
+"""What the query logs of DNS servers share, and those of Unbound and dnsmasq.
 
 A server's other lines are skipped. A line is bad if it looks like a query and cannot be read, or is no log line.
 """
@@ -11,8 +11,8 @@ from chainwf.connectors.logs import dns_codes, schemas
 from chainwf.connectors.logs.parsing import groups, mapped
 from chainwf.connectors.logs.stamps import LEADING_STAMP, MOMENT, StampedDecoder
 
-_ADDRESS = r"(?:\d+\.\d+\.\d+\.\d+|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(?:%\w+)?)"
-_CLASS = r"(?:IN|CH|HS|ANY|NONE|CLASS\d+|RESERVED0)"
+ADDRESS = r"(?:\d+\.\d+\.\d+\.\d+|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(?:%\w+)?)"
+CLASS = r"(?:IN|CH|HS|ANY|NONE|CLASS\d+|RESERVED0)"
 
 
 def query_name(name: str) -> str:
@@ -30,7 +30,7 @@ def type_name(written: str) -> str:
 _VALUES = {"time": "moment", "client": "p.client", "query": query_name("p.name"), "qtype": type_name("p.type")}
 
 
-def _rows(pattern: str, mark: str) -> str:
+def query_rows(pattern: str, mark: str) -> str:
     """`mark` is what any line that is meant as a query has."""
     return f"""
         SELECT *, CASE WHEN is_query THEN {MOMENT} END AS moment,
@@ -38,31 +38,21 @@ def _rows(pattern: str, mark: str) -> str:
         FROM (SELECT *, {LEADING_STAMP} AS stamp, regexp_matches(line, '{mark}') AS is_query FROM lines)"""
 
 
-class _QueryLog(StampedDecoder):
+class QueryLog(StampedDecoder):
     schema = schemas.DNS
     values = _VALUES
     good = "p.client <> '' AND (moment IS NOT NULL OR (stamp = '' AND NOT regexp_matches(line, '^\\d')))"
 
 
-class Bind(_QueryLog):
-    fault = "the line is not one of BIND's query log"
-    rows = _rows(
-        rf"client (?:@\S+ )?(?P<client>{_ADDRESS})#\d+(?:/key \S+)?(?: \(\S*\))?: (?:view [^:]+: )?"
-        rf"query: (?P<name>\S+) {_CLASS} (?P<type>[\w-]+) [-+]",
-        ": query: ",
-    )
-    ignored = r"NOT is_query AND (stamp <> '' OR regexp_matches(line, '^(\S+: )*client '))"
-
-
-class Dnsmasq(_QueryLog):
+class Dnsmasq(QueryLog):
     fault = "the line is not one of dnsmasq's log"
-    rows = _rows(
-        rf" (?:query|auth)\[(?P<type>[^\]]+)\] (?P<name>.*) from (?P<client>{_ADDRESS})\s*$", r" (query|auth)\["
+    rows = query_rows(
+        rf" (?:query|auth)\[(?P<type>[^\]]+)\] (?P<name>.*) from (?P<client>{ADDRESS})\s*$", r" (query|auth)\["
     )
     ignored = "NOT is_query AND (stamp <> '' OR starts_with(line, 'dnsmasq'))"
 
 
-_ASKED = rf"(?P<client>{_ADDRESS})(?:@\d+)? (?P<name>\S+) (?P<type>[\w-]+) {_CLASS}"
+_ASKED = rf"(?P<client>{ADDRESS})(?:@\d+)? (?P<name>\S+) (?P<type>[\w-]+) {CLASS}"
 _ANSWERED = r" (?P<code>[A-Z]\w+) (?P<seconds>\d+\.\d+) [01] (?P<size>\d{1,9})"
 _REPLY_VALUES = _VALUES | {
     "rcode": "p.code",
@@ -71,16 +61,16 @@ _REPLY_VALUES = _VALUES | {
 }
 
 
-class Unbound(_QueryLog):
+class Unbound(QueryLog):
     """A log that starts with replies and no queries gives a row for each reply."""
 
     fault = "the line is not one of Unbound's log"
-    rows = _rows(rf"(?:info|query): {_ASKED}\s*$", rf"\] query: |info: {_ADDRESS} \S+\.( \S+){{0,2}}\s*$")
+    rows = query_rows(rf"(?:info|query): {_ASKED}\s*$", rf"\] query: |info: {ADDRESS} \S+\.( \S+){{0,2}}\s*$")
     ignored = "NOT is_query AND (stamp <> '' OR starts_with(line, 'unbound'))"
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         super().__init__(file, options, work)
         lines = text.split_lines(text.head(file, options.encoding))[0]
         if not any_holds(lines, rf"(info|query): {_ASKED}\s*$") and any_holds(lines, _ASKED + _ANSWERED):
-            self.rows = _rows(f"(?:info|reply): {_ASKED}{_ANSWERED}", rf"\] reply: |info: {_ADDRESS} \S+\. ")
+            self.rows = query_rows(f"(?:info|reply): {_ASKED}{_ANSWERED}", rf"\] reply: |info: {ADDRESS} \S+\. ")
             self.values = _REPLY_VALUES

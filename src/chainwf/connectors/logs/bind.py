@@ -1,0 +1,69 @@
+"""BIND's query log. Lines of the usual shape are cut at their spaces, which is far quicker than a pattern's groups."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from chainwf.connectors.decoding.decoder import Block
+from chainwf.connectors.formats.lines import Parsed
+from chainwf.connectors.logs.dns_servers import ADDRESS, CLASS, QueryLog, query_rows, type_name
+
+_USUAL = (
+    rf"^\d\d-[A-Z][a-z][a-z]-\d{{4}} \d\d:\d\d:\d\d\.\d{{3}} (?:queries: )?(?:info: )?client (?:@\w+ )?{ADDRESS}#\d+"
+    r" \([!-~]*\): query: [!-~]+ IN [\w-]+ [-+][!-~]* \([!-~]+\)$"
+)
+_ABSENT = {
+    "rcode": pa.string(),
+    "answers": pa.list_(pa.string()),
+    "ttl": pa.int64(),
+    "rtt": pa.float64(),
+    "length": pa.int64(),
+}
+_SECONDS = "SELECT CAST(try_strptime(line, '%d-%b-%Y %H:%M:%S') AS TIMESTAMPTZ) AS x FROM lines"
+_TYPES = f"SELECT {type_name('line')} AS x FROM lines"
+
+
+class Bind(QueryLog):
+    fault = "the line is not one of BIND's query log"
+    rows = query_rows(
+        rf"client (?:@\S+ )?(?P<client>{ADDRESS})#\d+(?:/key \S+)?(?: \(\S*\))?: (?:view [^:]+: )?"
+        rf"query: (?P<name>\S+) {CLASS} (?P<type>[\w-]+) [-+]",
+        ": query: ",
+    )
+    ignored = r"NOT is_query AND (stamp <> '' OR regexp_matches(line, '^(\S+: )*client '))"
+
+    def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> Parsed:
+        is_other = pc.invert(pc.match_substring_regex(lines, _USUAL).fill_null(False))
+        if not is_other.false_count:
+            return super().parse(lines, wanted, block)
+        values, count = self._cut(lines.filter(pc.invert(is_other))), is_other.false_count
+        values |= {name: pa.nulls(count, type) for name, type in _ABSENT.items()}
+        usual = Parsed({name: values[name] for name in filter(wanted, self.names)}, values["time"].is_valid())
+        if not is_other.true_count:
+            return usual
+        others = super().parse(lines.filter(is_other), wanted, replace(block, extra=block.extra.filter(is_other)))
+        places = pc.sort_indices(pc.sort_indices(is_other))
+
+        def merged(first: pa.Array, second: pa.Array) -> pa.Array:
+            return pa.concat_arrays([first.cast(second.type), second]).take(places)
+
+        columns = {name: merged(cells, others.columns[name]) for name, cells in usual.columns.items()}
+        return Parsed(columns, merged(usual.good, others.good), merged(pa.repeat(False, count), others.ignored))
+
+    def _cut(self, lines: pa.Array) -> dict[str, pa.Array]:
+        words = pc.split_pattern(lines, " ")
+        port, name, type = (words.values.take(pc.subtract(words.offsets[1:], back)) for back in (8, 5, 3))
+        starts = lines.view(pa.binary())
+        seconds, fraction = (pc.binary_slice(starts, *ends).view(pa.string()) for ends in ((0, 20), (21, 24)))
+        return {
+            "time": pc.add(self._once_each(_SECONDS, seconds), fraction.cast(pa.int64()).cast(pa.duration("ms"))),
+            "client": pc.ascii_rtrim(pc.ascii_rtrim(port, "0123456789"), "#"),
+            "query": pc.if_else(pc.equal(name, "."), name, pc.ascii_lower(pc.ascii_rtrim(name, "."))),
+            "qtype": self._once_each(_TYPES, type),
+        }
+
+    def _once_each(self, query: str, texts: pa.Array) -> pa.Array:
+        coded = texts.dictionary_encode()
+        return self.query(query, coded.dictionary)["x"].take(coded.indices)

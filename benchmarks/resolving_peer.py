@@ -6,7 +6,7 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 QUERIES = r"""
-    WITH parts AS (SELECT split(value, ' ') AS part, _metadata.file_path AS file FROM lines),
+    WITH parts AS (SELECT split(value, ' ') AS part, file FROM lines),
     complete AS (
         SELECT DISTINCT to_timestamp(concat(part[0], ' ', part[1]), 'dd-MMM-yyyy HH:mm:ss.SSS') AS time,
             substring_index(part[4], '#', 1) AS client, lower(part[7]) AS query, part[9] AS qtype,
@@ -33,7 +33,9 @@ def main() -> None:
     spark = (
         SparkSession.builder.master("local[*]").config(map={f"spark.{k}": v for k, v in settings.items()}).getOrCreate()
     )
-    spark.read.text("data/synthetic-dns/*/*.log").createTempView("lines")
+    spark.read.text("data/synthetic-dns/*/*.log").selectExpr("value", "_metadata.file_path AS file").createTempView(
+        "lines"
+    )
     spark.read.csv(
         "data/synthetic-sessions.csv",
         "address string, subscriber string, start timestamp, `end` timestamp",

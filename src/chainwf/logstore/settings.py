@@ -45,7 +45,7 @@ class LogSettings(Settings):
     retention: Span | None = Field(None, description="Days that are older are removed, such as `90d`.")
     rules: tuple[Rule, ...] = Field((), max_length=100, description="A record that matches none is archived.")
     chunk: Annotated[str, _checked(byte_count)] = Field(
-        "16MB", description="The buffer goes to the archive at this size."
+        "32MB", description="The buffer goes to the archive at this size."
     )
     flush: Span = Field("1m", description="Or when its oldest record has waited so long.")
     archive: Name | None = Field(None, description="An S3 connection that holds the archive; by default it is local.")

@@ -60,7 +60,9 @@ class IndexSink(TableSink):
         with httpx.Client(timeout=120, headers={"content-type": "application/x-ndjson"}) as client:
             if self.mode == "replace":
                 self._post(client, f"{index}/_refresh?ignore_unavailable=true", None)
-                self._post(client, f"{index}/_delete_by_query?ignore_unavailable=true&refresh=true&q=*", None)
+                emptying = f"{index}/_delete_by_query?ignore_unavailable=true&refresh=true&q=*"
+                if (done := self._post(client, emptying, None).json()).get("failures") or done.get("timed_out"):
+                    raise NodeError(f"'{self.connection}' could not delete all of the old documents", setting="table")
             for actions in self._requests(hashlib.sha256(token.encode()).hexdigest()[:20]):
                 self._bulk(client, f"{index}/_bulk", actions)
             self._post(client, f"{index}/_refresh?ignore_unavailable=true", None)

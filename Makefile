@@ -10,6 +10,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 
 SERVERS := .venv/servers/ready
 
+# Tests start hundreds of processes, each of which would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo serve servers test lint docs bench pins
 
 demo: $(RUNNABLE)

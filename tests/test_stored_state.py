@@ -18,7 +18,7 @@ def site(tmp_path):
     with tarfile.open(Path(__file__).with_name("stored") / "1.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     with closing(Site(tmp_path / "home", "")) as site:
-        site.env["CHAINWF_SECRET_KEY"] = "a key for the stored-state fixture, and for nothing else"
+        site.env["CHAINWF_SECRET_KEY"] = "A" * 43 + "="
         yield site
 
 

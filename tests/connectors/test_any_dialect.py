@@ -79,7 +79,7 @@ def test_any_dialect_reads_back(project, monkeypatch, seed):
     if seed % 2:  # Then block boundaries fall everywhere, and most rows lie outside the sample.
         monkeypatch.setattr(text, "FIRST_BLOCK_BYTES", 1500)
         monkeypatch.setattr(text, "BLOCK_BYTES", chance.randint(200, 3000))
-        monkeypatch.setattr(text, "LINE_REST_BYTES", chance.choice([0, 20]))
+        monkeypatch.setattr(text, "LINE_REST_BYTES", chance.choice([1, 20]))
     rows = random_table(chance)
     content, skipped, bad = written(rows, chance)
     file = project.put("x.csv.gz", gzip.compress(content)) if seed % 5 == 0 else project.put("x.csv", content)

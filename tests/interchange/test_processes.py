@@ -220,3 +220,15 @@ def test_real_files_import_or_are_refused_by_name(formats, tmp_path):
 def test_bad_files(project, text, cause):
     with pytest.raises(chainwf.WorkflowError, match=cause):
         chainwf.verify(project.put("p.xml", text))
+
+
+def test_a_lone_condition_counts_and_no_branch_is_left_out(project):
+    project.put("a.csv", "n\n1\n")
+    tasks = {"a": {"pattern": "read", "path": "a.csv"}, "w": {"pattern": "write", "path": "o.csv"}}
+    process = replace(drawn("s>a a>x x>w w>e", **tasks), properties={"param:n": "2"})
+    process.flows[2].condition = "${n > 5}"
+    for n in (2, 6):
+        chainwf.run(workflow_of(process, "p.bpmn", project.folder), {"n": n})
+        assert (project / "o.csv").exists() == (n > 5)
+    with pytest.raises(chainwf.WorkflowError, match="the rows of b would be left out"):
+        workflow_of(drawn("s>a s>b a>p b>p p>w w>e", **tasks, b=tasks["a"]), "p.bpmn", project.folder)

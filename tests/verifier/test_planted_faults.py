@@ -39,6 +39,7 @@ FAULTS = {
         route("kind = 'a'", "kind <<<>|IS DISTINCT FROM>> 'a'"),
         route("kind LIKE 'a%'", "kind NOT LIKE '<<%a%|a%>>'", "kind IS NULL"),
         route("day < '2020-01-01'", "day <<>|>=>> DATE '2020-01-01'", "day IS NULL"),
+        switch("count(*) > 100") + route("ok", "<<NOT ok|ok IS NOT TRUE>>", input="gate.p0"),
         route("ok", "<<NOT ok|ok IS NOT TRUE>>"),
         route("regexp_matches(kind, '^a')", "NOT <<regexp_matches(kind, '^a')|coalesce(regexp_matches(kind, '^a'), false)>>"),
         route("hour(ts) < 12", "hour(ts) BETWEEN 12 AND <<22|23>>", "ts IS NULL"),
@@ -53,6 +54,7 @@ FAULTS = {
     ("completeness", "warning"): [
         "it: {type: join, left: t, right: one, keys: [id]<<|, how: left>>}",
         "it: {type: sql, query: 'WITH a AS (FROM t) SELECT a.n FROM a <<|LEFT>> JOIN one USING (id)'}",
+        "it: {type: sql, query: 'SELECT n FROM t<<, one WHERE| LEFT JOIN one ON>> t.id = one.id'}",
         where("n > 5", name="a") + where("n <= 5<<| OR n IS NULL>>"),
         "k: {type: drop_missing, input: t}\n" + where("x > 5", "k", "a") + where("x <<<|<=>> 5", "k"),
     ],
@@ -77,6 +79,7 @@ FAULTS = {
         "d: {type: derive, input: t, columns: {m: n * 2}}\n" + where("m = <<7|8>>", "d"),
         COUNTS + where("hits < <<1|2>>", "g"),
         where("n < 5", name="a") + COUNTS.replace("input: t", "input: a") + where("top > <<4|3>>", "g"),
+        "it: {type: sql, query: SELECT kind FROM t GROUP BY kind HAVING count(*) < <<1|2>>}",
         route("n > <<5|50>>", "n > 10", "true"),
         "it: {type: sql, query: SELECT count(*) FROM t WHERE n BETWEEN <<9 AND 1|1 AND 9>>}",
         switch("count(*) <<<|=>> 0", name="it"),
@@ -151,6 +154,10 @@ def test_a_warning_is_accepted_and_audited(project, verify):
         where("x > 1e308 AND x = x AND NOT isinf(x) AND x > 'inf'::DOUBLE"),
         "d: {type: derive, input: t, columns: {k: kind COLLATE NOCASE}}\n" + where("k = 'a' AND k = 'A'", "d"),
         where("$mode = 'other'"),
+        switch("$limit > 200")
+        + where("n > $limit", "gate.p0", "a")
+        + "it: {type: expect, input: a, checks: {c: n > 200}}",
+        switch("count(*) = 0") + route("n > 5", input="gate.p0"),
         "j: {type: join, left: t, right: t, how: cross}\n" + where("n > 5 AND n_right < 5", "j"),
         "s: {type: sql, query: FROM range(9) t(n)}\n" + route("n > 5", "n <= 5", input="s"),
         "m: {type: c45, input: t, target: ok}\np: {type: predict, input: t, model: m}\n"

@@ -11,7 +11,7 @@ from chainwf.components.rows import OTHERWISE
 from chainwf.errors import NodeError, Problem, WorkflowError, excerpt, listing
 from chainwf.interchange.exporting import AS_YAML, GUARD, process_of
 from chainwf.interchange.outline import needs_of, outline
-from chainwf.interchange.patterns import nodes_for
+from chainwf.interchange.patterns import node_name, nodes_for
 from chainwf.interchange.process import Element, Flow, Process, refusal
 from chainwf.interchange.soundness import soundness_of
 from chainwf.plan.schema import unused_name
@@ -22,6 +22,7 @@ from chainwf.workflow.graph import Ref, in_order
 from chainwf.workflow.reader import read_tree
 from chainwf.workflow.tree import Scalar, plain
 
+_JOINING = "branches that run side by side must meet at a parallel gateway"
 _WITHOUT_ROWS = ("and", "placeholder")
 
 
@@ -29,7 +30,7 @@ def workflow_of(process: Process, file: str, folder: Path) -> Workflow:
     whole, process = process, _flattened(process)
     problems = _meaningless(process, file)
     if problems := problems or [as_problem(one) for one in soundness_of(whole, file) if one.severity == "error"]:
-        raise WorkflowError(problems)
+        raise WorkflowError(replace(one, hint=_JOINING) if "unsafe" in one.message else one for one in problems)
     made = _Importer(process, file, folder).document()
     if source := process.properties.get("source"):
         original = Workflow(source, folder, file)
@@ -140,7 +141,10 @@ class _Importer:
                     before,
                 )
             ]
-        chooses = len(ways) > 1 and (element.kind == "exclusive" or element.chooses) and element.properties != GUARD
+        is_choice = (
+            (element.kind == "exclusive" or element.chooses) if len(ways) > 1 else any(w.condition for w in ways)
+        )
+        chooses = is_choice and element.properties != GUARD
         ports = [self._port(flow, number) for number, flow in enumerate(ways, 1)]
         if element.kind == "task":
             specified = self._specified(element)
@@ -178,14 +182,25 @@ class _Importer:
         for flow, port in zip(ways, ports, strict=True):
             distinct.append(port := port if flow.is_default else unused_name(port, [OTHERWISE, *distinct]))
             if flow.condition and not flow.is_default:
-                cases.append(
-                    {"port": port, "when": Scalar(re.sub(r"(?s)^[$#]\{(.*)\}$|^=\s*(.*)", r"\1\2", flow.condition))}
-                )
+                cases.append({"port": port, "when": self._condition(flow.condition)})
             elif not flow.is_default:
                 cases.append({"port": port, "when": f"${name} = '{port}'"})
                 self._header["params"] = {**(self._header.get("params") or {}), name: {"type": "text"}}
         self._nodes[name]["cases"] = cases
         return distinct
+
+    def _condition(self, written: str) -> Scalar:
+        """Inside `${...}`, the name of a parameter means its value."""
+        if not (inner := re.fullmatch(r"(?s)[$#]\{(.*)\}|=\s*(.*)", written)):
+            return Scalar(written)
+        names = self._header.get("params") or {} if written.startswith("$") else {}
+        return Scalar(
+            re.sub(
+                r"""'[^']*'|"[^"]*"|\$?\w+""",
+                lambda word: "$" * (word[0] in names) + word[0],
+                inner[1] or inner[2] or "",
+            )
+        )
 
     def _specified(self, element: Element) -> list[dict[str, Any]]:
         if "type" in element.properties:
@@ -212,15 +227,17 @@ class _Importer:
             if not free:
                 raise NodeError(f"no flow leads to it that could be its '{name}'", "draw a 'read' task before it")
             edges[name] = free if name == "inputs" else free.pop(0)
+        if edges and "inputs" not in edges and (unused := [name for name in free if self._gives_rows(name)]):
+            raise NodeError(
+                f"the rows of {listing(unused)} would be left out", "join them first, or name one as chainwf:input"
+            )
         return {"type": settings["type"], **edges, **settings}
 
     def _put(self, label: str, settings: dict[str, Any], before: list[str], element: Element | None = None) -> str:
         if element and "type" in element.properties and element.name and element.name not in self._nodes:
             name = element.name
         else:
-            name = unused_name(
-                re.sub(r"^(?=\d)|\W+", "_", label.lower()[:60]).rstrip("_") or "step", [*self._taken, *self._nodes]
-            )
+            name = unused_name(node_name(label), [*self._taken, *self._nodes])
         self._nodes[name], self._before[name] = settings, before
         return name
 

@@ -23,10 +23,20 @@ PROPERTIES = {
 _LISTS = ("keys", "by", "columns")
 
 
+def node_name(label: str) -> str:
+    return re.sub(r"^(?=\d)|\W+", "_", label.lower()[:60]).rstrip("_") or "step"
+
+
 def nodes_for(properties: Mapping[str, str]) -> list[dict[str, Any]]:
     """Each is the input of the next."""
     given = dict(properties)
     pattern = re.sub("[ -]", "_", given.pop("pattern").strip().lower())
+    edges = {name: node_name(given.pop(name)) for name in ("input", "left", "right") if name in given}
+    first, *others = _nodes(pattern, given)
+    return [first | edges, *others]
+
+
+def _nodes(pattern: str, given: dict[str, str]) -> list[dict[str, Any]]:
     if pattern not in PROPERTIES:
         raise NodeError(f"no pattern {excerpt(pattern)}", suggest(pattern, PROPERTIES, "patterns"))
     names = [name.removesuffix("?") for name in PROPERTIES[pattern]]

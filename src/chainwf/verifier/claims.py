@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from chainwf.components.declaration import Component
 from chainwf.dialect import trees
+from chainwf.dialect.parameters import PARAMETER
 from chainwf.errors import NodeError
 from chainwf.planner.ops import Op, Plan, Site
 from chainwf.verifier.findings import Finding, Property, Severity, Verdict
@@ -76,3 +77,18 @@ def within(select: exp.Select, joins: int | None, condition: exp.Expr) -> exp.Se
         expressions=[exp.Star()], from_=source and source.copy(), joins=used, with_=names and names.copy()
     )
     return query.where(condition.copy(), copy=False)
+
+
+def passing(clause: exp.Expr) -> exp.Select:
+    """The rows that get through a query's clause."""
+    select = clause.parent
+    assert isinstance(select, exp.Select)
+    if isinstance(clause, exp.Where):
+        return within(select, None, clause.this)
+    query, names = select.copy(), select.root().args.get("with_")
+    query.set("with_", names and names.copy())
+    return query
+
+
+def uses_parameters(tree: exp.Expr) -> bool:
+    return any(node.meta_get(PARAMETER) for node in tree.walk())

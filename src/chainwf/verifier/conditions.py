@@ -15,7 +15,7 @@ from chainwf.dialect.parameters import PARAMETER
 from chainwf.dialect.syntax import to_sql
 from chainwf.errors import excerpt
 from chainwf.planner.ops import Op
-from chainwf.verifier.claims import Claim, fails, finding, nodes_of, rows_where, within
+from chainwf.verifier.claims import Claim, fails, finding, nodes_of, passing, rows_where, uses_parameters
 from chainwf.verifier.deciding import Decider
 from chainwf.verifier.findings import Finding
 from chainwf.verifier.symbolic.rows import Row, Scope
@@ -71,16 +71,9 @@ class Satisfiable:
         for op, component in reversed(list(nodes_of(trace.plan))):
             ref = trace.input_of(op)
             if op.site.type == "sql" and op.ref in trace.queries:
-                for sieve in {id(one.select): one for one in trace.queries[op.ref].sieves}.values():
-                    query = within(sieve.select, None, condition := sieve.select.args["where"].this)
-                    yield from self._of(
-                        op,
-                        f"WHERE {excerpt(to_sql(condition))}",
-                        sieve.before.member,
-                        sieve.after,
-                        query,
-                        condition,
-                    )
+                for sieve in {id(one.clause): one for one in trace.queries[op.ref].sieves}.values():
+                    clause, what = sieve.clause, f"{sieve.clause.key.upper()} {excerpt(_as_written(sieve.clause.this))}"
+                    yield from self._of(op, what, sieve.before.member, sieve.after, passing(clause), clause.this)
             elif isinstance(component, Where) and ref:
                 yield from self._of_port(op, "its condition", trace.rows[ref].member, component.condition.tree)
             elif isinstance(component, Join) and component.how in ("inner", "semi") and op.ref in trace.queries:
@@ -119,10 +112,14 @@ class Satisfiable:
             yield finding(op.site, "satisfiable", "unknown", "info", f"no row was found that {what} passes")
         elif self._decider.can_hold(before) != "unsat":
             is_switched = any(map(_tests_parameters, condition.walk()))
-            message = f"{what} passes no row{' with these parameters' * is_switched}"
+            message = f"{what} passes no row{' with these parameters' * uses_parameters(condition)}"
             yield finding(
                 op.site, "satisfiable", "refuted", "warning" if is_switched else "error", message, may_pass=is_switched
             )
+
+
+def _as_written(condition: exp.Expr) -> str:
+    return to_sql(condition.transform(lambda node: exp.var(f"${name}") if (name := node.meta_get(PARAMETER)) else node))
 
 
 def _is_exact(formula: Term) -> bool:
@@ -144,7 +141,7 @@ def _needs_a_row(op: Op) -> bool:
 def _tests_parameters(node: exp.Expr) -> bool:
     """Whether it is a test of nothing but parameters, which turns a filter on and off."""
     is_test = isinstance(node, exp.Predicate) or isinstance(node.parent, exp.Connector | exp.Not | exp.Where | None)
-    return is_test and not node.find(exp.Column) and any(part.meta_get(PARAMETER) for part in node.walk())
+    return is_test and not node.find(exp.Column) and uses_parameters(node)
 
 
 def overlaps(trace: Trace) -> Iterator[Claim]:

@@ -9,14 +9,14 @@ from chainwf.components.control import Switch
 from chainwf.components.rows import OTHERWISE
 from chainwf.dialect.parameters import PARAMETER
 from chainwf.planner.ops import Op
-from chainwf.verifier.claims import finding
+from chainwf.verifier.claims import finding, uses_parameters
 from chainwf.verifier.deciding import Decider
 from chainwf.verifier.findings import Finding
 from chainwf.verifier.symbolic.groups import Group
 from chainwf.verifier.symbolic.rows import Scope
 from chainwf.verifier.symbolic.terms import FALSE, TRUE, Term, every, reached, some
 from chainwf.verifier.symbolic.tracing import Trace
-from chainwf.verifier.symbolic.values import Value, any_value
+from chainwf.verifier.symbolic.values import Value, any_value, same
 from chainwf.workflow.graph import Ref
 
 _ASSUMING = "(assuming any parameters, and that aggregates can take any values within their bounds)"
@@ -27,6 +27,7 @@ class Control:
         self._trace, self._answer = trace, decider.can_break
         self._groups: dict[Ref, Group] = {}
         self._parameters: dict[tuple[str, str], Value] = {}
+        self._as_given: list[Term] = []
         self._cases: dict[str, list[tuple[str, Term]]] = {}
         self._runs: dict[Ref, Term] = {}
         for ref, op in trace.plan.ops.items():
@@ -39,6 +40,17 @@ class Control:
 
     def exclusive(self, first: Op, second: Op) -> bool:
         return self._answer(self._runs[first.ref] & self._runs[second.ref]) == "unsat"
+
+    def hanging_on_other_parameters(self) -> set[str]:
+        """The nodes that these parameters skip, and whose rows depend on parameters."""
+        as_given, affected, found = every(self._as_given), set[Ref](), set[str]()
+        for ref, op in self._trace.plan.ops.items() if self._as_given else ():
+            if (
+                op.tree and uses_parameters(op.tree) and not isinstance(op.site.component, Switch)
+            ) or not affected.isdisjoint(op.inputs):
+                affected.add(ref)
+                found.update([ref.node] * (self._answer(self._runs[ref] & as_given) == "unsat"))
+        return found
 
     def findings(self) -> Iterator[Finding]:
         first = {op.ref.node: op for op in reversed(self._trace.plan.ops.values())}
@@ -98,13 +110,13 @@ class Control:
 
         def lookup(tree: exp.Expr) -> Value | None:
             if not (name := tree.meta_get(PARAMETER)):
-                is_fixed = not any(node.meta_get(PARAMETER) for node in tree.walk())
-                return self._groups[ref].aggregate(tree) if ref and is_fixed else None
+                return self._groups[ref].aggregate(tree) if ref and not uses_parameters(tree) else None
             if (scope, name) not in self._parameters:
-                type = trace.sql(op).value(tree, lambda tree: None).type
+                type = (present := trace.sql(op).value(tree, lambda tree: None)).type
                 self._parameters[scope, name] = any_value(
                     type.replace("INTEGER", "BIGINT"), False, None if tree.find(exp.Null) else FALSE
                 )
+                self._as_given.append(same(self._parameters[scope, name], present))
             return self._parameters[scope, name]
 
         return trace.sql(op).truth(condition, lookup).is_true

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from chainwf.components.control import Switch
 from chainwf.components.predicting import Predict
-from chainwf.dialect import trees
+from chainwf.dialect import functions, trees
 from chainwf.dialect.syntax import folded
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.engines.duckdb.engine import DuckDBSession
@@ -31,10 +31,15 @@ from chainwf.verifier.symbolic.values import DECIMAL, INFINITY, OTHER, TIMES, di
 from chainwf.workflow.graph import Ref
 
 _LONGEST_CHAIN = 250
+_MULTIPLES = (1, 20, 20_000)
 
 
 class _Impossible(Exception):
     """The rows cannot get that far."""
+
+
+class _Gated(Exception):
+    """A switch takes another branch. It may want more rows."""
 
 
 def unknowns_of(origins: Sequence[Origin], among: set[Term]) -> list[Term]:
@@ -60,7 +65,9 @@ class Replay:
             (watch := threading.Timer(self._seconds, session.cancel)).start()
             try:
                 with suppress(_Impossible, NodeError):
-                    return self._first(session, op, query, dict(self._sources(origins, solution)), kept)
+                    for times in _MULTIPLES:
+                        with suppress(_Gated):
+                            return self._first(session, op, query, dict(self._sources(origins, solution, times)), kept)
             finally:
                 watch.cancel()
                 for rows in kept:
@@ -95,7 +102,7 @@ class Replay:
                     o.ref.node == op.ref.node and isinstance(o.step, Pass) and o.step.when not in (None, taken)
                     for o in ops
                 ):
-                    raise _Impossible
+                    raise _Gated
             elif uses[op.ref] > 1 or is_mixed or len(chain) >= _LONGEST_CHAIN:
                 kept.append(session.keep(Statement(nested(chain, tree), tables, op.site.timezone), op.full_schema))
                 tables[str(op.ref)] = kept[-1]
@@ -125,10 +132,12 @@ class Replay:
     def _judges(self, gate: Ref) -> bool:
         op = self._plan.ops[gate]
         if isinstance(op.site.component, Switch):
-            return any(case.when.tree.find(exp.Column) for case in op.site.component.cases)
+            return any(functions.aggregates(case.when.tree) for case in op.site.component.cases)
         return isinstance(op.step, Probe)
 
-    def _sources(self, origins: Sequence[Origin], solution: Mapping[Term, Solution]) -> Iterator[tuple[Ref, exp.Query]]:
+    def _sources(
+        self, origins: Sequence[Origin], solution: Mapping[Term, Solution], times: int
+    ) -> Iterator[tuple[Ref, exp.Query]]:
         rows: dict[Ref, list[exp.Query]] = {}
         for origin in (origin for origin in origins if solution[origin.present]):
             items = []
@@ -138,7 +147,7 @@ class Replay:
                 items.append(
                     trees.named(value if column.type == UNTYPED else trees.cast(value, column.type), column.name)
                 )
-            if (copies := math.prod(int(solution[count] or 0) for count in origin.counts)) > MOST_COPIES:
+            if (copies := times * math.prod(int(solution[count] or 0) for count in origin.counts)) > MOST_COPIES:
                 raise _Impossible
             query = trees.select("SELECT $items FROM range($copies)", items=items, copies=trees.literal(max(copies, 0)))
             rows.setdefault(origin.ref, []).append(query)

@@ -41,6 +41,10 @@ def findings_of(request: Request, seconds: float = USUAL_SECONDS, budget: float 
         found = [
             *map(decider.settle, (*claims_about_data(trace, decider), *conditions.assertions(trace, decider))),
             *conditions.Satisfiable(trace, decider).findings(),
+        ]
+        doubtful = control.hanging_on_other_parameters()
+        found = [
+            *(_doubted(one) if one.node in doubtful and one.verdict == "refuted" else one for one in found),
             *control.findings(),
             *conflicts.of_writers(plan, control),
             *_unplanned(plan),
@@ -58,6 +62,11 @@ def claims_about_data(trace: Trace, decider: Decider) -> Iterator[Claim]:
     yield from conflicts.of_joins(trace)
     yield from conflicts.of_keys(trace)
     yield from conditions.overlaps(trace)
+
+
+def _doubted(found: Finding) -> Finding:
+    message = f"these parameters skip the node, so verify with others; if it ran, {found.message}"
+    return replace(found, verdict="unknown", severity="info", message=message, witness=None)
 
 
 def _unmodelled(trace: Trace) -> Iterator[Finding]:

@@ -116,3 +116,35 @@ def _if(scope: Scope, is_there: Term) -> Scope:
         return Row(tuple((name, cells.setdefault(cell, Cell(partial(value, cell)))) for name, cell in row.columns))
 
     return scope if is_there is TRUE else Scope(padded(scope.row), {a: padded(row) for a, row in scope.tables.items()})
+
+
+def regular(tree: exp.Query) -> exp.Query:
+    """With each join under its SELECT, and the equalities that join the tables of a comma list under ON."""
+    if not tree.find(exp.Join):
+        return tree
+    for select in list((tree := tree.copy()).find_all(exp.Select)):
+        source, where = select.args.get("from_"), select.args.get("where")
+        joins = [*((source and source.this.args.pop("joins", None)) or ()), *(select.args.get("joins") or ())]
+        select.set("joins", joins)
+        if not (source and where and joins) or any(join.side or join.method for join in joins):
+            continue
+        tests, seen = (
+            list(where.this.flatten()) if isinstance(where.this, exp.And) else [where.this],
+            {folded(source.this.alias_or_name)},
+        )
+        for join in joins:
+            seen.add(alias := folded(join.this.alias_or_name))
+            if not (join.args.get("on") or join.args.get("using")):
+                own = [test for test in tests if _links(test, alias, seen, len(joins) == 1)]
+                tests = [test for test in tests if test not in own]
+                join.set("kind", "INNER" if own else "CROSS")
+                join.set("on", trees.all_of(own) if own else None)
+        select.set("where", exp.Where(this=trees.all_of(tests)) if tests else None)
+    return tree
+
+
+def _links(test: exp.Expr, alias: str, seen: set[str], is_only: bool) -> bool:
+    if type(test) is not exp.EQ or not all(isinstance(side, exp.Column) for side in test.iter_expressions()):
+        return False
+    tables = {folded(test.this.table), folded(test.expression.table)}
+    return (is_only and "" in tables) or (alias in tables and len(tables) == 2 and tables <= seen)

@@ -22,9 +22,9 @@ _ENDINGS = {"order", "limit", "offset"}
 
 @dataclass(frozen=True)
 class Sieve:
-    """A WHERE clause, with a row before it and after it."""
+    """A WHERE, HAVING or QUALIFY clause, with a row before it and after it."""
 
-    select: exp.Select
+    clause: exp.Expr
     before: Row
     after: Row
 
@@ -65,7 +65,7 @@ class Queries:
             scope = junction.joined()
             self.junctions.append(junction)
         if where := select.args.get("where"):
-            self.sieves.append(Sieve(select, scope.row, scope.row.where(self.sql.truth(where.this, scope).is_true)))
+            self.sieves.append(Sieve(where, scope.row, scope.row.where(self.sql.truth(where.this, scope).is_true)))
             scope = replace(scope, row=self.sieves[-1].after)
         return scope
 
@@ -137,7 +137,10 @@ class Queries:
         )
         row = replace(row, columns=columns)
         for clause in filter(None, map(select.args.get, ("having", "qualify"))):
-            row = row.where(self.sql.truth(clause.this, _after(row, scope, lookup)).is_true)
+            self.sieves.append(
+                Sieve(clause, row, row.where(self.sql.truth(clause.this, _after(row, scope, lookup)).is_true))
+            )
+            row = self.sieves[-1].after
         keys_kept = (
             []
             if any(multiplies(item) for _, item in items if not isinstance(item, Cell))

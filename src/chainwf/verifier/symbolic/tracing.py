@@ -16,6 +16,7 @@ from chainwf.plan.protocols import Calculator, Statement
 from chainwf.plan.steps import Pass, Query, Scan
 from chainwf.planner.ops import Op, Plan
 from chainwf.verifier.symbolic.expressions import Expressions
+from chainwf.verifier.symbolic.joins import regular
 from chainwf.verifier.symbolic.queries import Queries
 from chainwf.verifier.symbolic.rows import Cell, Key, Row, Scope, Unsupported, any_row
 from chainwf.verifier.symbolic.terms import Term, every
@@ -119,7 +120,7 @@ class Trace:
             and not isinstance(component, Predict)
         ):
             with suppress(Unsupported):
-                return _fitted(queries.row(_regular(op.tree)), op)
+                return _fitted(queries.row(regular(op.tree) if op.site.type == "sql" else op.tree), op)
         return any_row(schema)
 
     def input_of(self, op: Op) -> Ref | None:
@@ -155,16 +156,6 @@ class Trace:
 def cells_named(op: Op, row: Row, names: tuple[str, ...]) -> list[Cell]:
     """`op` has the row's columns, and finds names as settings give them."""
     return [row.by_name[folded(column.name)] for name in names if (column := op.full_schema.find(name))]
-
-
-def _regular(tree: exp.Query) -> exp.Query:
-    """A query that starts with FROM is parsed with its joins under its first table."""
-    if not any(isinstance(join.parent, exp.Table | exp.Subquery) for join in tree.find_all(exp.Join)):
-        return tree
-    for source in list((tree := tree.copy()).find_all(exp.From)):
-        if (joins := source.this.args.pop("joins", None)) and source.parent:
-            source.parent.set("joins", [*joins, *(source.parent.args.get("joins") or ())])
-    return tree
 
 
 def _fitted(row: Row, op: Op) -> Row:

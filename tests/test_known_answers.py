@@ -142,8 +142,9 @@ def test_the_bank_template_on_real_calls(project, data):
         if call["outcome"] != "PHANTOM"
     ]
     templates.create("bank-queue", project.folder)
-    found = chainwf.run(project / "workflow.yaml", params={"tickets": file, "layout": "calls", "unit": "month"})
-    waits, tellers = found["waits_report"].to_pylist(), found["tellers_report"].to_pylist()
+    params = {"tickets": file, "layout": "calls", "unit": "month"}
+    found = chainwf.run(project / "workflow.yaml", params=params, show=["waits", "tellers"])
+    waits, tellers = found["waits"].to_pylist(), found["tellers"].to_pylist()
     assert sum(row["customers"] for row in waits) == 31_599 - 240
     assert round(sum(row["customers"] * row["mean_wait_seconds"] for row in waits)) == sum(
         int(c["q_time"]) for c in calls

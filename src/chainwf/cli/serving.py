@@ -84,7 +84,8 @@ def worker(slots: Slots = None, run_memory: RunMemory = None, lease: Lease = "10
         signal.signal(number, lambda *_: stopping.set())
     with background.working(store, capacity):
         say(f"working on up to {counted(capacity.slots, 'run')} at once, from {store.home}")
-        stopping.wait()
+        while not stopping.wait(0.2):  # A signal that reaches another thread does not wake this one.
+            pass
 
 
 def _taking_syslog(

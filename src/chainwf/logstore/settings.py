@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from chainwf.workflow.settings import Many, Settings, byte_count, seconds, zone_named
 
@@ -38,6 +38,8 @@ class Rule(Settings):
 
 
 class LogSettings(Settings):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a request body that is built late.
+
     time: Name | None = Field(
         None, description=f"The field with a record's time; by default the first of {', '.join(USUAL_TIMES)}."
     )

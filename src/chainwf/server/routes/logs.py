@@ -16,7 +16,10 @@ from chainwf.service.records import Accepted, Found, Log
 busy = APIRouter(tags=["logs"], route_class=DirectRoute)
 router = APIRouter(tags=["logs"])
 
-_LINES = {"requestBody": {"content": {"application/x-ndjson": {"schema": {"type": "string"}}}}}
+_RECORDS = {
+    "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+    "application/x-ndjson": {"schema": {"type": "string"}},
+}
 
 
 class Search(Body):
@@ -26,7 +29,7 @@ class Search(Body):
     limit: int = Field(200, ge=1, le=1_000)
 
 
-@router.post("/logs/{name}", response_model=Accepted, openapi_extra=_LINES)
+@router.post("/logs/{name}", response_model=Accepted, openapi_extra={"requestBody": {"content": _RECORDS}})
 async def post_records(
     place: Here,
     sandbox: Children,

@@ -13,7 +13,7 @@ SERVERS := .venv/servers/ready
 # Tests start hundreds of processes, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve servers test lint docs bench pins
+.PHONY: demo serve servers test test-all lint docs bench pins
 
 demo: $(RUNNABLE)
 	$(BIN)/chainwf demo
@@ -24,6 +24,9 @@ serve: $(RUNNABLE)
 test: $(READY) $(BUILT)
 	$(NPM) test
 	$(BIN)/pytest -q -n auto
+
+test-all: test
+	$(BIN)/pytest -q -n auto -m thorough
 
 servers: $(SERVERS)
 

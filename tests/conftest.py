@@ -30,7 +30,9 @@ def spark(tmp_path_factory):
     small = {
         "spark.master": "local[2]",
         "spark.sql.shuffle.partitions": "2",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m -Xms1g",
+        # Sessions then share the code that Spark generates.
+        "spark.sql.artifact.isolation.enabled": "false",
     }
     resources = connecting.Resources(conf=hive | small)
     try:

@@ -12,6 +12,11 @@ import chainwf
 COMMAND = [sys.executable, "-m", "chainwf"]
 
 
+def thorough(*values):
+    """A case that only `make test-all` runs."""
+    return pytest.param(*values, marks=pytest.mark.thorough)
+
+
 def unordered(rows):
     return sorted(rows, key=repr)
 

@@ -6,6 +6,7 @@ import json
 
 import pyarrow.parquet as pq
 import pytest
+from harness import thorough
 
 import chainwf
 from chainwf import templates
@@ -56,7 +57,7 @@ def test_real_dns_logs(made, data, file, format, lines):
     )
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "spark"])
+@pytest.mark.parametrize("engine", ["duckdb", thorough("spark")])
 def test_planted_attacks_are_found(made):
     result = made("network-security").run(show=["suspects", "scenarios", "history"])
     suspects = result["suspects"]["host"].to_pylist()

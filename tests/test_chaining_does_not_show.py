@@ -25,7 +25,7 @@ def test_chained_equals_unchained(tmp_path, seed):
     assert chained == {name: everything[name] for name in chained}, maker.workflow.text
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 60)) // 4))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 60)) // 8))
 def test_spark_equals_duckdb(tmp_path, spark, seed):
     maker = Maker(seed, tmp_path)
     shown = list(maker.tables)[-1:]

@@ -8,6 +8,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from harness import thorough
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
@@ -17,7 +18,7 @@ def call(*command, cwd):
     return subprocess.run(list(map(str, command)), cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-@pytest.mark.parametrize("how", ["wheel", "git"])
+@pytest.mark.parametrize("how", [thorough("wheel"), "git"])
 def test_the_demo_runs_from_an_installed_copy(tmp_path, how):
     source = tmp_path / "source"
     shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__", "built"))

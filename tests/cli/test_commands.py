@@ -73,12 +73,15 @@ def test_explain_shows_stages_and_sql_and_runs_nothing(project):
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
-def test_a_template_runs_without_a_warning_and_is_never_written_over(project, name):
-    assert name in project.cli("templates").stdout
+def test_a_template_runs_without_a_warning(project, name):
     assert project.cli("new", name, "t").returncode == 0
     outcome = project.cli("run", "t/workflow.yaml")
     assert (outcome.returncode, "warning" in outcome.stderr) == (0, False)
-    assert project.cli("new", name, "t").returncode == 2
+
+
+def test_templates_are_listed_and_never_written_over(project):
+    assert set(TEMPLATES) <= set(project.cli("templates").stdout.split())
+    assert [project.cli("new", "fireware", "t").returncode for _ in range(2)] == [0, 2]
 
 
 def test_fireware_counts_as_python_does(project):

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from browsing import PASSWORD, Tab
+from harness import thorough
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)></script>{b}"
@@ -14,7 +15,7 @@ def run_template(tab):
     expect(tab.page.get_by_role("figure", name="In all")).to_contain_text("20,000")
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("theme", ["light", thorough("dark")])
 def test_every_page_is_accessible(browser, server, theme):
     admin = server.user("admin")
     tab = Tab(browser, server.url, color_scheme=theme)

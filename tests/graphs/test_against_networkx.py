@@ -4,6 +4,7 @@ import random
 import networkx as nx
 import pyarrow as pa
 import pytest
+from harness import thorough
 
 
 def drawn(seed):
@@ -52,6 +53,7 @@ def check(analyse, seed):
     assert found["diameter"] == [(max(max(reached.values()) for reached in distances.values()), True)]
 
 
+@pytest.mark.parametrize("form", ["kernel", "sql", thorough("spark")])
 def test_random_graphs(analyse, form):
     for seed in range(int(os.environ.get("SEEDS", {"kernel": 25, "sql": 8, "spark": 1}[form]))):
         check(analyse, seed)

@@ -3,6 +3,7 @@
 import statistics
 
 import pytest
+from harness import thorough
 
 UNREACHABLE = 2**62
 
@@ -33,6 +34,7 @@ def test_graphalytics_outputs(analyse, data, kind, start):
         ), name
 
 
+@pytest.mark.parametrize("form", ["kernel", "sql", thorough("spark")])
 def test_facebook_figures(analyse, data, form):
     """Spark takes over a second for a round, so there the long searches are cut short."""
     edges = {"edges": {"path": str(data / "graph/facebook_combined.txt"), "format": "edges"}}

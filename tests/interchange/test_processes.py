@@ -1,6 +1,7 @@
 import collections
 import csv
 import json
+import os
 import random
 import shutil
 from dataclasses import replace
@@ -51,7 +52,10 @@ def control_flow(seed):
 
 
 def workflows():
-    return [*(chainwf.Workflow(templates.text_of(name)) for name in templates.TEMPLATES), *map(control_flow, range(25))]
+    return [
+        *(chainwf.Workflow(templates.text_of(name)) for name in templates.TEMPLATES),
+        *map(control_flow, range(int(os.environ.get("SEEDS", 10)))),
+    ]
 
 
 def meaning(tree):

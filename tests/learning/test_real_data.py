@@ -2,6 +2,7 @@ import csv
 import statistics
 
 import pytest
+from harness import thorough
 
 from chainwf.templates import TEMPLATES, create
 
@@ -63,7 +64,7 @@ def test_a_template_takes_a_real_file(project, data, name, files, params):
 
 
 @pytest.mark.parametrize("engine", ["spark"])
-@pytest.mark.parametrize("name", ["customer-churn", "phishing-domains", "user-interests"])
+@pytest.mark.parametrize("name", ["customer-churn", thorough("phishing-domains"), thorough("user-interests")])
 def test_a_template_gives_the_same_on_spark(project, name):
     project.file, result = create(name, project.folder)[0], TEMPLATES[name].result
     on_spark = project.run(show=result)[result].to_pylist()

@@ -2,7 +2,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from harness import thorough
 
+
+@pytest.mark.parametrize("new_database", [thorough("sqlite"), "postgresql"], indirect=True, scope="session")
 def test_schemathesis_finds_no_server_error(idle_site, tmp_path):
     site = idle_site
     site.serve()

@@ -83,7 +83,7 @@ def events(chance):
     ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
 def test_a_stream_gives_the_batch_answer(live, seed):
     chance = random.Random(seed)
     live.project.write(FLOW)

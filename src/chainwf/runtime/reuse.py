@@ -33,6 +33,8 @@ class Reuse:
 
     def review(self, chained: Chained, shown: Collection[Ref], facts: Facts) -> bool:
         """Find the reusable stages of a new plan. True if that brought facts which would change it."""
+        if self._is_trial:
+            return False
         self._keys = self._ledger.keys(chained) if self._ledger else result_keys(chained, self._salt)
         self.reusable = {}
         learnt = False

@@ -49,23 +49,30 @@ def take(
     """When it returns, the accepted records are on disk."""
     place.require_writable()
     with _using(place, name, create=True) as buffer:
-        settings, tables = buffer.note("settings", {}), buffer.note("tables", {})
+        settings = buffer.note("settings", {})
         try:  # In the log's turn, since a thread that parses would starve the one that writes.
             body, received = posts.records_in(data, is_packed), time.time()
         except posts.TooLong as error:
             raise TooLarge(error.message) from None
+        if not (settings.get("rules") and body.lines):
+            return _keep(buffer, body, Routed({ARCHIVE: body.lines}), received, key)
+        tables = list(buffer.note("tables", {}))
+    routed = sandbox.ask(place, "logs.route", body.lines, name.lower(), settings, tables, received)
+    with _using(place, name) as buffer:
+        return _keep(buffer, body, routed, received, key)
+
+
+def _keep(buffer: Buffer, body: posts.Body, routed: Routed, received: float, key: str | None) -> Accepted:
     reply = cast(Accepted, {"accepted": len(body.lines), "rejected": body.rejected, "reasons": body.reasons})
-    routed = Routed({ARCHIVE: body.lines})
-    if settings.get("rules") and body.lines:
-        routed = sandbox.ask(place, "logs.route", body.lines, name.lower(), settings, list(tables), received)
     digest = hashlib.sha256(b"\n".join(body.lines)).hexdigest()[:32] if key else ""
-    with _using(place, name) as buffer, buffer.transaction(writing=True):
+    with buffer.transaction(writing=True):
         if key and (earlier := buffer.reply_to(key)):
             if earlier[0] != digest:
                 raise Conflict("that Idempotency-Key was used for other records", "give each post its own")
             return cast(Accepted, earlier[1])
         if buffer.note("bytes", 0) > MOST_WAITING_BYTES:
-            raise TooMany(f"the buffer of the log '{name}' is full", buffer.note("error") or "send it again later")
+            hint = buffer.note("error") or "send it again later"
+            raise TooMany(f"the buffer of the log '{buffer.name}' is full", hint)
         buffer.add(routed, received)
         if key:
             buffer.remember(key, digest, reply)

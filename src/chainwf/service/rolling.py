@@ -47,7 +47,7 @@ class Roller:
 
     def _keep_up(self, folder: Path) -> None:
         home, is_sound = folder.parents[1], False
-        child = sandbox.Child(sandbox.Limits(Confinement(home), self._memory))
+        child = sandbox.Child(sandbox.Limits(Confinement(home), self._memory, is_background=True))
         try:
             is_sound = child.call(
                 "logs.keep_up", (folder.name,), sandbox.answers_for(self._store, home.name), self._tick

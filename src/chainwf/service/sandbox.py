@@ -46,6 +46,8 @@ class Died(Exception):
 class Limits:
     confinement: Confinement
     memory: int
+    is_background: bool = False
+    """Whether the server's other work comes first."""
 
 
 def start() -> None:
@@ -80,7 +82,7 @@ class Child:
         self._channel, theirs = _CONTEXT.Pipe()
         lifeline, self._lifeline = _CONTEXT.Pipe(duplex=False)
         self._process = _CONTEXT.Process(
-            target=serving.serve, args=(theirs, lifeline, limits.confinement, limits.memory)
+            target=serving.serve, args=(theirs, lifeline, limits.confinement, limits.memory, limits.is_background)
         )
         self._process.start()
         theirs.close()

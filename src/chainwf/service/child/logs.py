@@ -1,7 +1,6 @@
 """A log's work that runs its users' SQL, or that takes much memory."""
 
 import datetime
-import os
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -79,7 +78,6 @@ def keep_up(parent: Parent, name: str) -> bool:
     from chainwf.logstore.archive import Archive
     from chainwf.logstore.forwarding import forward
 
-    os.nice(10)  # Intake and queries come first.
     engine, connection, failed = engine_for(parent), Host(parent.connection).connection, dict[str | None, str]()
     deadline = time.monotonic() + _TURN_SECONDS
     with closing(Buffer(parent.home / "logs", name)) as buffer, engine.session() as session:

@@ -20,6 +20,7 @@ from chainwf.service.refusals import Refusal
 _INHERITED = ("PATH", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "JAVA_", "SPARK_", "PYSPARK_", "HADOOP_", "PYTHON", "SSL_")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _ENGINE_SHARE = 0.6
+_NICEST = 19
 _STACK_BYTES = 8 << 20
 _LONGEST_TEXT = 5_000
 
@@ -61,8 +62,14 @@ class Parent:
         return replace(problem, **texts)
 
 
-def serve(channel: Connection, lifeline: Connection, confinement: Confinement, memory: int) -> None:
-    os.setsid()
+def serve(
+    channel: Connection, lifeline: Connection, confinement: Confinement, memory: int, is_background: bool
+) -> None:
+    if is_background:  # Linux may give each session an equal share of the processors, whatever its priority.
+        os.setpgid(0, 0)
+        os.nice(_NICEST)
+    else:
+        os.setsid()
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     for name in [name for name in os.environ if not name.upper().startswith((*_INHERITED, *_PROXIES))]:
         del os.environ[name]

@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import os
+from zoneinfo import ZoneInfo
 
 import pytest
 from harness import tuples
@@ -220,3 +221,15 @@ def test_usual_and_odd_lines_of_bind_keep_their_order(project):
         (1, 2000, "10.0.0.1", "b", "A"),
         (1, 4000, "::1", ".", "HTTPS"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("zone", "day"), [("Europe/Berlin", "29-Mar"), ("Pacific/Chatham", "27-Sep"), ("Australia/Lord_Howe", "04-Oct")]
+)
+def test_bind_times_on_the_day_when_clocks_go_forward(project, zone, day):
+    stamps = [f"{day}-2026 {hour:02}:{minute:02}:07.250" for hour in range(6) for minute in range(0, 60, 5)]
+    times = {s: datetime.datetime.strptime(s, "%d-%b-%Y %H:%M:%S.%f").replace(tzinfo=ZoneInfo(zone)) for s in stamps}
+    real = {s: t.timestamp() for s, t in times.items() if t.utcoffset() == t.replace(fold=1).utcoffset()}
+    lines = "".join(f"{stamp} client ::1#53 (a): query: a IN A + (::1)\n" for stamp in real)
+    rows = project.read(lines, "q.log", format="bind", timezone=zone)
+    assert [row["time"].timestamp() for row in rows] == list(real.values())

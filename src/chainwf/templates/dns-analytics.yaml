@@ -125,7 +125,11 @@ nodes:
 
   visits:
     type: sql
-    query: SELECT date_trunc('hour', time) AS hour, server, region, subscriber, count(*) AS queries FROM queries GROUP BY ALL
+    description: A subscriber has one region, so the regions' users can be added up.
+    query: |
+      SELECT date_trunc('hour', time) AS hour, server, region, count(DISTINCT subscriber) AS users, count(*) AS queries
+      FROM queries
+      GROUP BY ALL
   traffic:
     type: sql
     query: |
@@ -141,31 +145,31 @@ nodes:
     input: visits
     keys: [hour, server]
     aggregates:
-      users: count(DISTINCT subscriber)
+      users: sum(users)
       queries: sum(queries)
   users_chart:
     type: chart
     input: visits
     kind: line
     x: hour
-    y: subscriber
-    aggregate: distinct
+    y: users
     series: server
     title: Active users by hour and server
+  by_category:
+    type: sql
+    query: SELECT hour, server, region, category, sum(queries) AS queries FROM traffic GROUP BY ALL
   categories_chart:
     type: chart
-    input: traffic
+    input: by_category
     kind: line
     x: hour
     y: queries
     series: category
     title: Categories over time
   places:
-    type: group_by
-    input: traffic
-    keys: [hour, server, region]
-    aggregates:
-      queries: sum(queries)
+    type: select
+    input: visits
+    columns: [hour, server, region, queries]
   regions:
     type: read
     path: parts/regions.csv
@@ -183,9 +187,12 @@ nodes:
     series: region
     value: queries
     title: Queries by region
+  domains:
+    type: sql
+    query: SELECT server, region, domain, sum(queries) AS queries FROM traffic GROUP BY ALL
   domains_chart:
     type: chart
-    input: traffic
+    input: domains
     kind: bar
     x: domain
     y: queries

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,8 +12,8 @@ from chainwf.connectors.formats.lines import Parsed
 from chainwf.connectors.logs.dns_servers import ADDRESS, CLASS, QueryLog, query_rows, type_name
 
 _USUAL = (
-    rf"^\d\d-[A-Z][a-z][a-z]-\d{{4}} \d\d:\d\d:\d\d\.\d{{3}} (?:queries: )?(?:info: )?client (?:@\w+ )?{ADDRESS}#\d+"
-    r" \([!-~]*\): query: [!-~]+ IN [\w-]+ [-+][!-~]* \([!-~]+\)$"
+    rf"^\d\d-[A-Z][a-z][a-z]-\d{{4}} \d\d:[0-5]\d:[0-5]\d\.\d{{3}} (?:queries: )?(?:info: )?client (?:@\w+ )?"
+    rf"{ADDRESS}#\d+ \([!-~]*\): query: [!-~]+ IN [\w-]+ [-+][!-~]* \([!-~]+\)$"
 )
 _ABSENT = {
     "rcode": pa.string(),
@@ -22,6 +23,11 @@ _ABSENT = {
     "length": pa.int64(),
 }
 _SECONDS = "SELECT CAST(try_strptime(line, '%d-%b-%Y %H:%M:%S') AS TIMESTAMPTZ) AS x FROM lines"
+_HOURS = """SELECT CASE WHEN epoch(last) - epoch(first) = 3599 THEN first END AS x
+    FROM (SELECT CAST(try_strptime(line, '%d-%b-%Y %H') AS TIMESTAMPTZ) AS first,
+        CAST(try_strptime(line || ':59:59', '%d-%b-%Y %H:%M:%S') AS TIMESTAMPTZ) AS last FROM lines)"""
+"""The start of each hour, unless the clocks change within it."""
+_MOST_KNOWN = 200
 _TYPES = f"SELECT {type_name('line')} AS x FROM lines"
 
 
@@ -55,15 +61,38 @@ class Bind(QueryLog):
     def _cut(self, lines: pa.Array) -> dict[str, pa.Array]:
         words = pc.split_pattern(lines, " ")
         port, name, type = (words.values.take(pc.subtract(words.offsets[1:], back)) for back in (8, 5, 3))
-        starts = lines.view(pa.binary())
-        seconds, fraction = (pc.binary_slice(starts, *ends).view(pa.string()) for ends in ((0, 20), (21, 24)))
         return {
-            "time": pc.add(self._once_each(_SECONDS, seconds), fraction.cast(pa.int64()).cast(pa.duration("ms"))),
+            "time": self._times(lines),
             "client": pc.ascii_rtrim(pc.ascii_rtrim(port, "0123456789"), "#"),
             "query": pc.if_else(pc.equal(name, "."), name, pc.ascii_lower(pc.ascii_rtrim(name, "."))),
             "qtype": self._once_each(_TYPES, type),
         }
 
+    def _times(self, lines: pa.Array) -> pa.Array:
+        coded = _part(lines, 0, 20).dictionary_encode()
+        stamps = coded.dictionary
+        times = self._once_each(_HOURS, _part(stamps, 0, 14))
+        if times.null_count:
+            times = self.query(_SECONDS, stamps)["x"]
+        else:
+            minute, second = (_part(stamps, start, start + 2).cast(pa.int64()) for start in (15, 18))
+            times = pc.add(times, pc.add(pc.multiply(minute, 60), second).cast(pa.duration("s")))
+        return pc.add(times.take(coded.indices), _part(lines, 21, 24).cast(pa.int64()).cast(pa.duration("ms")))
+
+    @cached_property
+    def _known(self) -> dict[str, tuple[pa.Array, pa.Array]]:
+        """For each query, texts and their values. Most blocks bring no new text, and so need no query."""
+        return {}
+
     def _once_each(self, query: str, texts: pa.Array) -> pa.Array:
-        coded = texts.dictionary_encode()
-        return self.query(query, coded.dictionary)["x"].take(coded.indices)
+        known, values = self._known.get(query, (texts[:0], None))
+        places = pc.index_in(texts, known)
+        if values is None or places.null_count:
+            known = pa.concat_arrays([known[:_MOST_KNOWN], texts]).unique()
+            values, places = self.query(query, known)["x"], pc.index_in(texts, known)
+            self._known[query] = known, values
+        return values.take(places)
+
+
+def _part(texts: pa.Array, start: int, end: int) -> pa.Array:
+    return pc.binary_slice(texts.view(pa.binary()), start, end).view(pa.string())

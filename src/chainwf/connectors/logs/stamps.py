@@ -91,9 +91,9 @@ class StampedDecoder(LogDecoder):
 
 def _days(lines: pa.Array) -> pa.Array:
     """The date of each line that has no year."""
-    starts = pc.utf8_slice_codeunits(lines, 0, 20).dictionary_encode()
+    starts = pc.binary_slice(lines.view(pa.binary()), 0, 20).dictionary_encode()
     parts = pc.extract_regex(starts.dictionary, rf"^(?:\d+ )?{_PRIORITY}(?P<month>\w{{3}}) +(?P<day>\d\d?) \d\d:")
-    month, day = parts.flatten()
+    month, day = (part.view(pa.string()) for part in parts.flatten())
     days = pc.add(pc.multiply(pc.index_in(month, pa.array(_MONTHS)), 31), day.cast(pa.int64()))
     return days.take(starts.indices)
 

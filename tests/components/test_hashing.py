@@ -53,6 +53,15 @@ def test_mask_is_hmac_sha256(run, monkeypatch, key):
     assert run("mask", rows, columns=["a", "b"], key_env="KEY") == expected
 
 
+def test_a_key_file_loses_its_line_end_and_may_not_be_blank(run, project):
+    project.put("k.key", "s3cret\r\n")
+    masked = run("mask", [{"a": "x"}], columns=["a"], key_file="k.key")
+    assert masked == [{"a": hmac.new(b"s3cret", b"x", "sha256").hexdigest()}]
+    project.put("k.key", "\n")
+    with pytest.raises(WorkflowError, match="a key has from 1 to"):
+        run("mask", ROWS, columns=["id"], key_file="k.key")
+
+
 def test_mask_needs_its_key(run):
     with pytest.raises(WorkflowError, match="NO_SUCH_KEY is not set"):
         run("mask", ROWS, columns=["id"], key_env="NO_SUCH_KEY")

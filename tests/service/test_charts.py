@@ -125,3 +125,10 @@ def test_a_network_lists_its_vertices_and_weighs_its_edges(draw):
     names = picture["x"]["categories"]
     edges = [(names[a], names[b], n) for a, b, n in (map(int, point) for point in picture["series"][0]["points"])]
     assert edges == [("Rome", "a", 5), ("Oslo", "b", 2), ("Oslo", "a", 1)]
+
+
+def test_a_map_adds_up_each_place_and_counts_the_rows_with_none(draw):
+    rows = "FROM (VALUES (29, 41, 'a', 1), (29, 41, 'a', 2), (33, 40, 'b', 5), (200, 0, 'c', 7)) t(x, y, city, n)"
+    picture = draw(f"SELECT *, current_date AS day {rows}", kind="map", x="x", y="y", series="city", value="n")
+    assert {one["name"]: one["points"] for one in picture["series"]} == {"a": [[29, 41, 3]], "b": [[33, 40, 5]]}
+    assert picture["notes"] == ["left out: 1 row with no longitude and latitude"]

@@ -99,6 +99,14 @@ def data():
     return SHARED / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process takes the tests on Spark, so that only one JVM has to warm up."""
+    for item in items:
+        if ("spark" in item.nodeid or "spark" in item.fixturenames) and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("spark"))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

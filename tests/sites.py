@@ -23,10 +23,11 @@ def free_port():
 
 def eventually(look, seconds=60):
     """The first true value that `look` gives."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.03)
+        waited = time.monotonic() - started
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.03 + waited / 50, 0.2))
     return found
 
 

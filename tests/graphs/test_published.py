@@ -8,7 +8,14 @@ from harness import thorough
 UNREACHABLE = 2**62
 
 
-@pytest.mark.parametrize(("kind", "start"), [("directed", 1), ("undirected", 2)])
+@pytest.mark.parametrize(
+    ("form", "kind", "start"),
+    [
+        *((form, "directed", 1) for form in ("kernel", "sql", "spark")),
+        *((form, "undirected", 2) for form in ("kernel", "sql")),
+        thorough("spark", "undirected", 2),
+    ],
+)
 def test_graphalytics_outputs(analyse, data, kind, start):
     stem = data / f"graph/graphalytics/example-{kind}"
     files = {

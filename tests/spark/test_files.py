@@ -4,7 +4,7 @@ import uuid
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from harness import tuples, unordered
+from harness import thorough, tuples, unordered
 
 import chainwf
 from chainwf.connectors.decoding import pieces
@@ -32,7 +32,7 @@ def rows(cell, count=40_000):
     return "".join(f"{n},{cell}\n" for n in range(count))
 
 
-@pytest.mark.parametrize("cell", ["1.5", '"a\n' + "0,b\n" * 6 + '"'], ids=["plain", "quoted line ends"])
+@pytest.mark.parametrize("cell", [thorough("1.5"), '"a\n' + "0,b\n" * 6 + '"'], ids=["plain", "quoted line ends"])
 def test_a_file_in_pieces_has_the_same_types_and_rejects(project, cell):
     project.put("x.csv", "Title\n\nid,x\n" + rows(cell) + "1,2,3\n\n" + rows(cell) + "007,late\nnote\n")
     result = alike(project, "a: {type: read, path: x.csv, on_bad_rows: reject}")

@@ -1,5 +1,11 @@
 import pytest
 
+import chainwf
+from chainwf.runtime.batch import Run
+from chainwf.runtime.events import StageEnded
+from chainwf.runtime.request import Request
+from chainwf.runtime.trial import Trial
+
 FLOW = """
     params: {least: 0}
     nodes:
@@ -61,3 +67,33 @@ def test_a_reused_result_has_the_types_that_a_late_row_gave_it(project):
     project.put("in.csv", "n\n" + "7\n" * 200_000 + "007\n")
     text = "a: {type: read, path: in.csv}\nd: {type: distinct, input: a}\nout: {type: sort, input: d, by: [n]}"
     assert [project.rows(text, reuse=True) for _ in range(2)] == [[{"n": "007"}, {"n": "7"}]] * 2
+
+
+def test_a_trial_reuses_early_stages_until_their_file_changes(project):
+    steps = "".join(f"n{n}: {{type: derive, input: n{n - 1}, columns: {{x: x + 1}}}}\n" for n in range(1, 30))
+
+    def tried(added):
+        project.write(
+            f"n0: {{type: read, path: a.csv}}\n{steps}out: {{type: sql, query: SELECT min(x) + {added} FROM n29}}"
+        )
+        trial, events = Trial(reuses=True), []
+        with Run(Request(chainwf.load(project.file), show=["out"], trial=trial), events.append) as run:
+            run.execute()
+            trial.complete_sampled()
+            ((value,),) = run.embedded.values(run.result(run.shown[0]))
+        return value, trial.sampled, [event.state for event in events if isinstance(event, StageEnded)]
+
+    project.put("a.csv", "x\n" + "1\n" * 3_000_000)
+    assert tried(100) == (130, {"n0"}, ["succeeded"] * 3)
+    assert tried(200) == (230, {"n0"}, ["reused", "reused", "succeeded"])
+    project.put("a.csv", "x\n5\n")
+    assert tried(200) == (234, set(), ["succeeded"] * 3)
+
+
+def test_a_trial_always_runs_python_again(project):
+    project.put("f.py", f"def f(rows):\n    open({str(project / 'calls')!r}, 'a').write('x')\n    return rows")
+    project.write("a: {type: values, rows: [{n: 1}]}\nout: {type: python, input: a, function: 'f.py:f'}")
+    for _ in range(2):
+        with Run(Request(chainwf.load(project.file), show=["out"], trial=Trial(reuses=True)), [].append) as run:
+            run.execute()
+    assert (project / "calls").read_text() == "xx"

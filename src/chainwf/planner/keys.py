@@ -10,8 +10,11 @@ from chainwf.planner.ops import Op
 from chainwf.workflow.graph import Ref
 
 
-def result_keys(chained: Chained, salt: str) -> dict[Ref, str | None]:
-    """None for a result that rests on chance, the clock, or a source that cannot tell whether it changed."""
+def result_keys(chained: Chained, salt: str, trusts_code: bool = True) -> dict[Ref, str | None]:
+    """None for a result that rests on chance, the clock, or a source that cannot tell whether it changed.
+
+    Users' Python may read anything, so its results have keys only if the caller `trusts_code`.
+    """
     keys: dict[Ref, str | None] = {}
     for ref, op in chained.plan.ops.items():
         needs = chained.needs[ref]
@@ -19,6 +22,7 @@ def result_keys(chained: Chained, salt: str) -> dict[Ref, str | None]:
         parts = [_own_part(op), *(keys[other] for other in op.dependencies)]
         facts = (salt, parts, op.site.timezone, None if needs is None else sorted(needs))
         is_known = all(parts) and ref not in chained.plan.shared_targets
+        is_known &= trusts_code or not isinstance(op.step, BatchMap)
         keys[ref] = hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest() if is_known else None
     return keys
 

@@ -45,9 +45,9 @@ class Kept:
     """Whether they are only a stream's latest."""
 
 
-def folder_for(workflow: Workflow) -> Path:
+def folder_for(workflow: Workflow, kind: str) -> Path:
     """Asking for it also removes the folders of workflows that have not run for long."""
-    folder = cache_home() / "stages" / _digest(workflow.folder.absolute() / Path(workflow.file).name)
+    folder = cache_home() / kind / _digest(workflow.folder.absolute() / Path(workflow.file).name)
     with suppress(OSError):
         os.utime(folder)
     with suppress(OSError):

@@ -69,7 +69,12 @@ class Request:
 
     @property
     def longest_chain(self) -> int:
-        """The most queries that one statement may nest. Spark's analyser gives up at about ninety."""
+        """The most queries that one statement may nest. Spark's analyser gives up at about ninety.
+
+        A trial's are short, so that there are stages to reuse not far before the node that is being edited.
+        """
+        if self.trial and self.trial.reuses:
+            return 12
         return 25 if self.engine_name == "spark" else 250
 
     def plan(self, facts: Facts, calculator: Calculator, inputs: Mapping[str, Source]) -> Plan:

@@ -23,9 +23,10 @@ class Reuse:
     def __init__(self, request: Request, scratch: Path, engine: str, calculator: Calculator) -> None:
         self.reusable: dict[Ref, Done] = {}
         self._ledger = ledger = request.ledger
-        self._cache = Cache(ledger.stages if ledger else folder_for(request.workflow), scratch, flushed=bool(ledger))
-        self._enabled = request.reuse or bool(ledger)
         self._is_trial = request.trial is not None
+        folder = ledger.stages if ledger else folder_for(request.workflow, "trials" if self._is_trial else "stages")
+        self._cache = Cache(folder, scratch, flushed=bool(ledger))
+        self._enabled = request.trial.reuses if request.trial else request.reuse or bool(ledger)
         self._salt = f"{VERSION} {engine}"
         self._calculator = calculator
         self._keys: dict[Ref, str | None] = {}
@@ -33,9 +34,10 @@ class Reuse:
 
     def review(self, chained: Chained, shown: Collection[Ref], facts: Facts) -> bool:
         """Find the reusable stages of a new plan. True if that brought facts which would change it."""
-        if self._is_trial:
-            return False
-        self._keys = self._ledger.keys(chained) if self._ledger else result_keys(chained, self._salt)
+        if self._ledger:
+            self._keys = self._ledger.keys(chained)
+        else:
+            self._keys = result_keys(chained, self._salt, trusts_code=not self._is_trial)
         self.reusable = {}
         learnt = False
         wanted = {*shown, *(ref for op in chained.plan.ops.values() if op.step is None for ref in op.inputs)}
@@ -67,7 +69,7 @@ class Reuse:
         self._earlier_keys[ref] = {key, *earlier} if key else set()
 
     def record(self, stage: Stage, done: Done) -> None:
-        if self._is_trial:
+        if self._is_trial and not self._enabled:
             return
         root = stage.root
         target = root.step.sink.fingerprint() if isinstance(root.step, Deliver) else None

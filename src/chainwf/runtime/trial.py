@@ -27,9 +27,20 @@ _COUNT = trees.select("SELECT count(*) FROM rows")
 
 @dataclass
 class Trial:
-    """`sampled` collects the nodes of which only the start was read."""
+    """`sampled` collects the nodes of which only the start was read.
 
+    A trial that `reuses` keeps its stages' rows, so that after an edit the next does only what follows from it.
+    """
+
+    reuses: bool = False
     sampled: set[str] = field(default_factory=set)
+    _sources: dict[Ref, _Start] = field(default_factory=dict)
+
+    def complete_sampled(self) -> None:
+        """Also look at the sources behind the reused stages."""
+        for source in self._sources.values():
+            if not source.was_scanned and source.fingerprint():
+                source.scan(frozenset())
 
     def cut(self, plan: Plan, shown: Collection[Ref], calculator: Calculator) -> Plan:
         wanted, ops = set(shown), {}
@@ -38,7 +49,8 @@ class Trial:
                 if isinstance(op.step, Deliver):
                     op = replace(op, step=Pass(), tree=None, inputs=(), schema=None, passive=True)
                 elif isinstance(op.step, Scan):
-                    op = replace(op, step=Scan(_Start(op.step.source, op.site.name, self, calculator)))
+                    self._sources[ref] = _Start(op.step.source, op.site.name, self, calculator)
+                    op = replace(op, step=Scan(self._sources[ref]))
                 wanted.update(op.dependencies)
                 ops[ref] = op
         nodes = {ref.node for ref in wanted}
@@ -49,6 +61,7 @@ class Trial:
 class _Start(Source):
     def __init__(self, source: Source, node: str, trial: Trial, calculator: Calculator) -> None:
         self.scan_cost = source.scan_cost
+        self.was_scanned = False
         self._source = source
         self._note = partial(trial.sampled.add, node)
         self._calculator = calculator
@@ -56,8 +69,8 @@ class _Start(Source):
     def schema(self) -> Schema:
         return self._source.schema()
 
-    def fingerprint(self) -> None:
-        return None
+    def fingerprint(self) -> str | None:
+        return (whole := self._source.fingerprint()) and f"{SAMPLE_ROWS} of {whole}"
 
     def settings(self) -> dict[str, object]:
         return self._source.settings()
@@ -66,6 +79,7 @@ class _Start(Source):
         return self._source.settle()
 
     def scan(self, columns: frozenset[str] | None) -> Relation:
+        self.was_scanned = True
         rows = self._source.narrowed(rows=SAMPLE_ROWS + 1).scan(columns)
         if isinstance(rows, Feed):
             return _FirstBatches(rows, self._note)

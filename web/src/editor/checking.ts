@@ -61,8 +61,10 @@ export function useCheck(doc: Doc, name: string) {
     queryKey: ["files", workspace, "verify", name, text],
     enabled: isSound,
     gcTime: 0,
-    queryFn: async ({ signal }) => {
-      await new Promise((resume) => setTimeout(resume, PAUSE_MILLISECONDS));
+    queryFn: async ({ client, signal }) => {
+      // The solver would slow the preview, which is what the user waits for.
+      do await new Promise((resume) => setTimeout(resume, PAUSE_MILLISECONDS));
+      while (!signal.aborted && client.isFetching({ queryKey: ["files", workspace, "preview"] }));
       const body = { text, name };
       const { problems, proved } = await got(
         api.POST("/api/v1/verify", { params: { query: { workspace } }, body, signal }),

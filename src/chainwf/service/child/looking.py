@@ -96,10 +96,11 @@ def verify(parent: Parent, name: str, text: str, params: Mapping[str, object]) -
 
 
 def preview(parent: Parent, name: str, text: str, params: Mapping[str, object], result: str) -> records.Preview:
-    trial = Trial()
+    trial = Trial(reuses=True)
     request = request_for(parent, name, text, params, engine="duckdb", show=[result], trial=trial)
     with Run(request, lambda event: None) as run:
         run.execute()
+        trial.complete_sampled()
         if not (statement := run.result(run.shown[0])):
             raise invalid(f"'{result}' is skipped, so it has no rows")
         profile = _profile(run.embedded, statement)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from chainwf.errors import invalid
+
 
 def cache_home() -> Path:
     """The folder for what can be computed again."""
@@ -24,6 +26,12 @@ def data_home() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("chainwf")
+
+
+def portable(path: Path) -> str:
+    """A name for a path that stays the same when the data folder that holds it is restored elsewhere."""
+    path, home = path.resolve(), data_home().resolve()
+    return str(path.relative_to(home) if path.is_relative_to(home) else path)
 
 
 def built(part: str) -> Path:
@@ -60,8 +68,22 @@ class Scratch:
             self._lock: int | None = os.open(self.path, os.O_RDONLY)
             fcntl.flock(self._lock, fcntl.LOCK_EX)
 
+    def __enter__(self) -> Path:
+        return self.path
+
+    def __exit__(self, *error: object) -> None:
+        self.remove()
+
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
         lock, self._lock = self._lock, None
         if lock is not None:
             os.close(lock)
+
+
+def run_folder() -> Scratch:
+    try:
+        return Scratch(cache_home() / "runs", "run-")
+    except OSError as error:
+        message = f"cannot write in {cache_home()}: {error.strerror}"
+        raise invalid(message, "set CHAINWF_HOME to a folder for chainwf's own files") from None

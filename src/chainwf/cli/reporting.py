@@ -30,12 +30,9 @@ def write_report(
     pictures = [picture_of(d, rows.get(d.node), calculator, d.node in cut) for d in drawings]
     about = f"{document.header.description} Run at {ticks.shown(int(time.time()), document.header.timezone)}."
     try:
-        staging = Scratch(path.absolute().parent, ".chainwf-report-")
-        try:
-            (staging.path / "report").write_bytes(report_of(document.name, about.strip(), pictures))
-            atomic.replace_file(staging.path / "report", path)
-        finally:
-            staging.remove()
+        with Scratch(path.absolute().parent, ".chainwf-report-") as staging:
+            (staging / "report").write_bytes(report_of(document.name, about.strip(), pictures))
+            atomic.replace_file(staging / "report", path)
     except OSError as error:
         raise RunError([Problem(message=f"cannot write the report {path}: {error.strerror}")]) from None
     if quietly:

@@ -17,7 +17,7 @@ from chainwf.components.lessons import fingerprint_of, schema_of
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.bench import Bench
-from chainwf.plan.protocols import Stored
+from chainwf.plan.protocols import ALL_ROWS, Stored
 from chainwf.plan.schema import BOOLEAN, INTEGER, NUMBER, TEXT, UNTYPED, Column, Schema
 from chainwf.plan.steps import Procedure, Query, Steps
 from chainwf.plan.table import Table
@@ -161,7 +161,7 @@ class _Algorithm(_OnGraph):
     def _run(self, schema: Schema, bench: Bench, stored: Stored) -> Any:
         if stored.rows or isinstance(self, ShortestPaths | Diameter):
             return self.compute(self.work(bench, stored))
-        return bench.store(trees.select("SELECT * FROM rows"), rows=schema)
+        return bench.store(ALL_ROWS, rows=schema)
 
 
 class Pagerank(_Algorithm):

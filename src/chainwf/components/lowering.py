@@ -81,7 +81,7 @@ class Lowering:
 
     def _rows(self, query: exp.Query, name: str, start: int, named: bool = False) -> str:
         """With `named`, even a query that only repeats a table gets a node of its own."""
-        while isinstance(query, exp.Subquery) and not any(v for key, v in query.args.items() if key != "this"):
+        while isinstance(query, exp.Subquery) and trees.clauses(query) == {"this"}:
             query = query.this
         table = only_table(query)
         if table and table.meta_get(_DONE):

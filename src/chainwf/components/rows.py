@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from chainwf.components.declaration import Context, Transform
 from chainwf.components.fields import Expression, Port
+from chainwf.components.windows import require_lengths
 from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.schema import unused_name
@@ -62,6 +63,7 @@ class Distinct(Transform):
     def _whole_window(self) -> Self:
         if (self.time or self.size or self.lateness or self.idle) and not (self.time and self.size):
             raise Invalid("a window needs both 'time' and 'size'")
+        require_lengths(self.size)
         return self
 
     def ports(self) -> tuple[str, ...]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from chainwf.dialect import trees
 from chainwf.errors import NodeError, invalid
 from chainwf.plan.protocols import Calculator, Source, Statement
 from chainwf.plan.schema import Schema
@@ -39,7 +38,7 @@ def rows_in_memory(name: str, rows: object, calculator: Calculator) -> FixedRows
 
     try:
         table = pa.table(rows)
-        return FixedRows(calculator.describe(Statement(trees.select("SELECT * FROM t"), {"t": table})), table)
+        return FixedRows(calculator.describe(Statement.of(table)), table)
     except (TypeError, ValueError, pa.ArrowException, NodeError) as error:
         hint = "give an Arrow table, a pandas or Polars data frame, or a dict of columns"
         raise invalid(f"the input '{name}' is no table: {error}", hint) from None

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from chainwf.dialect import syntax
+from chainwf.dialect import syntax, trees
 from chainwf.dialect.syntax import Misplaced
 
 MOST_STATEMENTS = 500
@@ -120,7 +120,7 @@ class _Reader:
         start = self._tokens[0].start
         tree = syntax.tree_of(list(_as_arguments(self._tokens)), self._text, self.dialect)
         if isinstance(tree, exp.Values | exp.Pivot | exp.Summarize):
-            tree = exp.Select(expressions=[exp.Star()], from_=exp.From(this=exp.Subquery(this=tree)))
+            tree = trees.over(tree)
         if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.Into):
             hint = "to store rows, add a 'write' node, or use CREATE TABLE"
             raise Misplaced("must be one SELECT", self._text, start, hint)

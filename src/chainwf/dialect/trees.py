@@ -47,6 +47,16 @@ def source(rows: exp.Expr, alias: str | None = None) -> exp.Expr:
     return rows
 
 
+def over(rows: exp.Expr, *items: exp.Expr) -> exp.Select:
+    """A SELECT from a query, by default of all its columns. For speed, it takes both without copying them."""
+    return exp.Select(expressions=list(items) or [exp.Star()], from_=exp.From(this=exp.Subquery(this=rows)))
+
+
+def clauses(node: exp.Expr) -> set[str]:
+    """The names of the parts that it has."""
+    return {key for key, value in node.args.items() if value}
+
+
 def grouped(tree: exp.Expr) -> exp.Expr:
     return exp.Paren(this=tree) if isinstance(tree, _OPERATORS) and not isinstance(tree, exp.Paren) else tree
 

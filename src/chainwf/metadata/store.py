@@ -155,7 +155,7 @@ def _postgresql(url: str) -> sa.Engine:
             f"postgresql+psycopg://{rest}", pool_pre_ping=True, max_overflow=20, connect_args={"connect_timeout": 10}
         )
     except ImportError:
-        raise invalid("PostgreSQL needs a driver", "pip install 'chainwf[postgresql]'") from None
+        raise invalid("PostgreSQL needs a driver", "in chainwf's folder, run  pip install '.[postgresql]'") from None
     except (ValueError, sa.exc.ArgumentError):
         raise invalid("CHAINWF_DATABASE_URL is no URL", "write postgresql://USER:PASSWORD@HOST/DATABASE") from None
 

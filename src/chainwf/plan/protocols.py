@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, TypeVar, runtime
 
 from sqlglot import exp
 
+from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.schema import Schema
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Result = TypeVar("Result")
+ALL_ROWS = trees.select("SELECT * FROM rows")
+_COUNT = trees.select("SELECT count(*) FROM rows")
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,11 @@ class Statement:
     partitions: Mapping[str, Partitioning] = field(default_factory=dict)
     """For engines that have them: of its tables and named queries, and under "" of its result."""
 
+    @classmethod
+    def of(cls, rows: Relation, timezone: str = "UTC") -> Statement:
+        """All of a relation, as it is."""
+        return cls(ALL_ROWS, {"rows": rows}, timezone)
+
 
 FileFormat = Literal["csv", "jsonl", "json", "parquet", "text", "xlsx"]
 
@@ -188,6 +196,11 @@ class Calculator(Protocol):
     def fetch(self, statement: Statement) -> pa.Table: ...
 
     def values(self, statement: Statement) -> list[tuple[object, ...]]: ...
+
+
+def row_count(calculator: Calculator, rows: Relation) -> int:
+    ((count,),) = calculator.values(Statement(_COUNT, {"rows": rows}))
+    return int(str(count))
 
 
 class Session(Protocol):

@@ -84,6 +84,11 @@ class Schema:
         return {folded(c.name): c for c in self}, {c.name.casefold(): c for c in reversed(self.columns)}
 
 
+def types_of(schema: Schema | None) -> list[tuple[str, str]]:
+    """Each column's name and type, without what else is known of it."""
+    return [(column.name, column.type) for column in schema or ()]
+
+
 def unused_name(wanted: str, taken: Iterable[str]) -> str:
     """`wanted`, or if a column has that name, the first free one of `wanted_2`, `wanted_3`..."""
     used = {folded(name) for name in taken}

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from sqlglot import exp
 
-from chainwf.dialect import functions
+from chainwf.dialect import functions, trees
 
 
 class Shape(IntEnum):
@@ -100,15 +100,8 @@ def _is_operand(select: exp.Select) -> bool:
 
 def only_table(query: exp.Expr) -> exp.Table | None:
     """The table, if the query is just `SELECT * FROM` it."""
-    if not isinstance(query, exp.Select) or {key for key, value in query.args.items() if value} != {
-        "expressions",
-        "from_",
-    }:
+    if not isinstance(query, exp.Select) or trees.clauses(query) != {"expressions", "from_"}:
         return None
     table = query.args["from_"].this
-    is_plain = isinstance(table, exp.Table) and {key for key, value in table.args.items() if value} <= {
-        "this",
-        "db",
-        "alias",
-    }
+    is_plain = isinstance(table, exp.Table) and trees.clauses(table) <= {"this", "db", "alias"}
     return table if is_plain and not table.alias_column_names and query.expressions == [exp.Star()] else None

@@ -170,7 +170,7 @@ def narrowed(tree: exp.Query, schema: Schema) -> tuple[exp.Query, Schema]:
     asked = any(found.this == exp.DType.INT128 for found in tree.find_all(exp.DataType))
     type = "DECIMAL(38,0)" if asked else INTEGER
     star = exp.Star(replace=[trees.named(trees.cast(trees.column(c.name), type), c.name) for c in wide])
-    query = exp.Select(expressions=[star], from_=exp.From(this=exp.Subquery(this=tree)))
+    query = trees.over(tree, star)
     return query, Schema.of(replace(column, type=type) if column in wide else column for column in schema)
 
 

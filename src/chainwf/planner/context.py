@@ -220,7 +220,7 @@ class NodeContext:
         return replace(op, schema=schema, order=ordering.SERIAL, stored_schema=stored)
 
     def _query(self, op: Op, tree: exp.Query, *, keep: bool, one_to_one: bool = False) -> Op:
-        while isinstance(tree, exp.Subquery) and not any(v for k, v in tree.args.items() if k != "this"):
+        while isinstance(tree, exp.Subquery) and trees.clauses(tree) == {"this"}:
             tree = tree.this.pop()
         tables, sources = {}, []
         for found in list(trees.outside_tables(tree)):

@@ -15,10 +15,10 @@ from chainwf.dialect.syntax import to_sql
 from chainwf.errors import NodeError
 from chainwf.folders import cache_home
 from chainwf.plan import shapes
-from chainwf.plan.protocols import Calculator, Feed, Source, Statement, Widened
+from chainwf.plan.protocols import Calculator, Feed, Source, Statement, Widened, row_count
 from chainwf.plan.schema import Schema, folded
 from chainwf.plan.steps import Pass, Procedure, Query, Scan
-from chainwf.planner.ops import Op, Plan
+from chainwf.planner.ops import Op, Plan, with_ancestors
 from chainwf.planner.statements import nested
 from chainwf.version import VERSION
 from chainwf.workflow.graph import Ref
@@ -26,7 +26,6 @@ from chainwf.workflow.graph import Ref
 SAMPLE_ROWS = 10_000
 _MOST_COLUMNS = 200
 _MOST_KEPT = 2_000
-_COUNT = trees.select("SELECT count(*) FROM rows")
 _FIRST = "SELECT * FROM $rows LIMIT $most"
 _COLUMN = """SELECT $name AS name, count(*) AS kinds, count_if(n = 1) AS singles, coalesce(sum(n), 0) AS known,
         left(CAST(min(v) AS VARCHAR), 200) AS low, left(CAST(max(v) AS VARCHAR), 200) AS high
@@ -75,7 +74,7 @@ class Estimator:
 
     def sample(self, ref: Ref) -> Sample | None:
         """None if only a run would give its rows."""
-        ops, schema = self._lineage(ref), self._ops[ref].schema
+        ops, schema = with_ancestors([ref], self._ops.values()), self._ops[ref].schema
         sources = {f"#{op.ref}": op.step.source for op in ops if isinstance(op.step, Scan)}
         if not schema or any(op.provisional or not isinstance(op.step, Scan | Query | Pass) for op in ops):
             return None
@@ -115,14 +114,8 @@ class Estimator:
         if (size := source.size()) or source.filters or isinstance(rows := source.sample(), Feed):
             return size
         with suppress(NodeError, AttributeError):
-            return float(str(self._calculator.values(Statement(_COUNT, {"rows": rows}))[0][0])), True
+            return row_count(self._calculator, rows), True
         return None
-
-    def _lineage(self, ref: Ref) -> list[Op]:
-        wanted = {ref}
-        for op in reversed(self._ops.values()):
-            wanted.update(op.inputs if op.ref in wanted else ())
-        return [op for op in self._ops.values() if op.ref in wanted]
 
     def _row_wise(self, ref: Ref) -> Op | None:
         """The scan, if the result comes from one, row by row."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Reversible
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -81,6 +81,11 @@ class Op:
     def dependencies(self) -> tuple[Ref, ...]:
         return tuple(dict.fromkeys((*self.inputs, *self.waits, *self.tolerates)))
 
+    def follows_skips(self, skipped: Collection[Ref]) -> bool:
+        """Whether it is skipped too, if these are."""
+        absent = {ref for ref in self.dependencies if ref in skipped}
+        return bool(absent.difference(self.tolerates)) or (self.needs_one and absent.issuperset(self.tolerates))
+
     @property
     def is_action(self) -> bool:
         """Whether it runs for its own sake, and so ends a stage."""
@@ -99,6 +104,16 @@ class Op:
         schema = self.stored_schema or self.schema
         assert schema is not None
         return schema
+
+
+def with_ancestors(refs: Iterable[Ref], ops: Reversible[Op]) -> list[Op]:
+    """These operations and all whose rows reach them, in the order of `ops`."""
+    wanted, found = set(refs), []
+    for op in reversed(ops):
+        if op.ref in wanted:
+            wanted.update(op.inputs)
+            found.append(op)
+    return found[::-1]
 
 
 @dataclass

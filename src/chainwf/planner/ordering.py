@@ -52,7 +52,7 @@ class Carrier:
         if keys is None:
             self._through(tree, False)
             serial = trees.named(trees.struct({"k0": trees.expression("row_number() OVER ()")}), ORDER)
-            return _over(tree, [exp.Star(), serial]), SERIAL
+            return trees.over(tree, exp.Star(), serial), SERIAL
         cuts = {key: tree.args.pop(key) for key in ("order", *_CUTS) if tree.args.get(key)}
         before = self._through(tree, True)
         columns = [c for c in (self._describe(tree) if self._orders else schema) if c.name != ORDER]
@@ -62,9 +62,9 @@ class Carrier:
         values = [*(trees.column(columns[p].name) for p in places), *map(_field, range(len(before)))]
         order = (*(ways.get(place, (False, False)) for place in places), *before) or SERIAL
         packed = trees.struct({f"k{i}": value for i, value in enumerate(values or [trees.literal(0)])})
-        query = _over(tree, [_without_order() if before else exp.Star(), trees.named(packed, ORDER)])
+        query = trees.over(tree, _without_order() if before else exp.Star(), trees.named(packed, ORDER))
         if cuts.keys() & set(_CUTS):
-            query = _over(query, [exp.Star()])
+            query = trees.over(query)
             for key, clause in (cuts | {"order": exp.Order(expressions=sort_keys(order))}).items():
                 query.set(key, clause)
         return query, order
@@ -123,10 +123,6 @@ def _field(index: int) -> exp.Expr:
 
 def _without_order() -> exp.Star:
     return exp.Star(except_=[trees.column(ORDER)])
-
-
-def _over(tree: exp.Query, items: list[exp.Expr]) -> exp.Select:
-    return exp.Select(expressions=items, from_=exp.From(this=exp.Subquery(this=tree)))
 
 
 def _output_keys(tree: exp.Query, schema: Schema) -> list[tuple[int, tuple[bool, bool]]] | None:

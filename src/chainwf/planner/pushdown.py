@@ -41,11 +41,7 @@ def comparisons(scan: Op, stage: Sequence[Op], calculator: Calculator) -> list[C
             )
             if column and (values := _values(column, operator, constants, op.site.timezone, calculator)) is not None:
                 found.append(Comparison(column.name, operator, values))
-        if tree.expressions != [exp.Star()] or {key for key, value in tree.args.items() if value} - {
-            "expressions",
-            "from_",
-            "where",
-        }:
+        if tree.expressions != [exp.Star()] or trees.clauses(tree) - {"expressions", "from_", "where"}:
             break
     return found
 

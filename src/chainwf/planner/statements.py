@@ -14,7 +14,7 @@ def nested(queries: Mapping[str, exp.Query], last: exp.Query) -> exp.Query:
     """`last`, reading the named queries. They are inlined, so that the engine optimises across them."""
     query = last.copy()
     if queries and query.args.get("with_"):
-        query = exp.Select(expressions=[exp.Star()], from_=exp.From(this=exp.Subquery(this=query)))
+        query = trees.over(query)
     ctes = [
         exp.CTE(this=tree.copy(), alias=exp.TableAlias(this=trees.name(name)), materialized=False)
         for name, tree in queries.items()

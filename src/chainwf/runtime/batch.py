@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Self
 
 from chainwf.connectors.fixed import rows_in_memory
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.errors import NodeError, Problem, RunError, invalid
-from chainwf.folders import Scratch, cache_home
+from chainwf.errors import NodeError, Problem, RunError
+from chainwf.folders import run_folder
 from chainwf.plan.protocols import Sink, Source, Statement, Stored, Tally, Widened
-from chainwf.plan.schema import Schema
+from chainwf.plan.schema import types_of
 from chainwf.plan.steps import BatchMap, Scan
 from chainwf.planner import ordering
 from chainwf.planner.chain import Chainer, Stage
@@ -114,13 +114,7 @@ class Run(ExitStack):
 
     def _prepare(self) -> None:
         request = self._request
-        try:
-            scratch = Scratch(cache_home() / "runs", "run-")
-        except OSError as error:
-            message = f"cannot write in {cache_home()}: {error.strerror}"
-            raise invalid(message, "set CHAINWF_HOME to a folder for chainwf's own files") from None
-        self.callback(scratch.remove)
-        self.folder = scratch.path
+        self.folder = self.enter_context(run_folder())
         self.embedded = DuckDBEngine(memory=request.memory_limit, spill=self.folder / "spill")
         self.callback(self.embedded.close)
         self._inputs = {name: rows_in_memory(name, rows, self.embedded) for name, rows in request.inputs.items()}
@@ -232,7 +226,7 @@ class Run(ExitStack):
             self._emit(Warned(root.site.problem(NodeError(remark), "warning")))
         if isinstance(root.step, BatchMap) and done.stored:
             self._facts.schemas[root.ref] = done.stored.schema
-            if root.schema is None or _typed(done.stored.schema) != _typed(root.full_schema):
+            if root.schema is None or types_of(done.stored.schema) != types_of(root.full_schema):
                 self._outdated.add(root.ref)
         self._done[root.ref] = done
         tallies: dict[str, Tally] = {name: t for name, t in done.tallies.items() if name not in self._tallied}
@@ -277,7 +271,3 @@ class Run(ExitStack):
                 self._flow.ready[ref] = Stage((op,), (), stores=False, reason="its rows are checked")
                 return True
         return False
-
-
-def _typed(schema: Schema) -> list[tuple[str, str]]:
-    return [(column.name, column.type) for column in schema]

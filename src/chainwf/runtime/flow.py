@@ -53,8 +53,7 @@ class Flow:
         states = {ref: self.states[ref] for ref in op.dependencies}
         if any(state in ("failed", "not run") for state in states.values()):
             return "not run"
-        skipped = {ref for ref, state in states.items() if state == "skipped"}
-        if skipped.difference(op.tolerates) or (op.needs_one and skipped.issuperset(op.tolerates)):
+        if op.follows_skips({ref for ref, state in states.items() if state == "skipped"}):
             return "skipped"
         if isinstance(op.step, Pass) and op.step.when not in (None, self._outcome(op)):
             return "skipped"

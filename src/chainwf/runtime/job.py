@@ -28,22 +28,20 @@ from chainwf.plan.protocols import (
     Stored,
     Tally,
     Widened,
+    row_count,
 )
 from chainwf.plan.schema import Schema, folded
 from chainwf.plan.steps import BatchMap, Deliver, Outcome, Procedure, Scan
 from chainwf.planner.binding import why_text
 from chainwf.planner.chain import Chained, Stage
 from chainwf.planner.needs import Wanted
-from chainwf.planner.ops import Op
+from chainwf.planner.ops import Op, with_ancestors
 from chainwf.planner.pushdown import comparisons
 from chainwf.planner.statements import partitions_of, query_of
 from chainwf.workflow.graph import Ref
 
 if TYPE_CHECKING:
     from chainwf.plan.protocols import Relation
-
-_ALL = trees.select("SELECT * FROM rows")
-_COUNT = trees.select("SELECT count(*) FROM rows")
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Failure(Exception):
 def judged(op: Op, done: Done, calculator: Calculator) -> Done:
     if not (op.judge and done.stored):
         return done
-    return replace(done, outcome=op.judge(calculator.values(Statement(_ALL, {"rows": done.stored}))))
+    return replace(done, outcome=op.judge(calculator.values(Statement.of(done.stored))))
 
 
 class Job:
@@ -147,8 +145,7 @@ class Job:
         tallies = self._finish_reading()
         for op in self.stage.ops:
             if isinstance(files := statement.tables.get(str(op.ref)), ParquetFiles):
-                ((count,),) = calculator.values(Statement(_COUNT, {"rows": files}))
-                tallies[op.site.name] = Tally(int(str(count)))
+                tallies[op.site.name] = Tally(row_count(calculator, files))
         if isinstance(self.stage.root.step, Scan) and not done.stored and self._feeds and not self.stage.root.ref.port:
             done = replace(done, rows=tallies[self.stage.root.site.name].read)
         return replace(done, tallies=tallies)
@@ -224,7 +221,7 @@ class Job:
         """Find the first operation of the chain that fails alike on its own, by bisection."""
         culprit, suspects = self.stage.root, [] if error.setting else list(self.stage.ops[:-1])
         while suspects:
-            ops = _with_ancestors(suspects[len(suspects) // 2], self.stage.ops)
+            ops = with_ancestors([suspects[len(suspects) // 2].ref], self.stage.ops)
             try:
                 session.evaluate(self._statement(ops))
                 fails = False
@@ -245,15 +242,7 @@ def _pruned(tree: exp.Query, schema: Schema, needs: Wanted) -> exp.Query:
     if not idle:
         return tree
     star = exp.Star(replace=[trees.named(trees.cast(exp.Null(), c.type), c.name) for c in idle])
-    return exp.Select(expressions=[star], from_=exp.From(this=exp.Subquery(this=tree)))
-
-
-def _with_ancestors(last: Op, ops: Sequence[Op]) -> list[Op]:
-    wanted = {last.ref}
-    for op in reversed(ops):
-        if op.ref in wanted:
-            wanted.update(op.inputs)
-    return [op for op in ops if op.ref in wanted]
+    return trees.over(tree, star)
 
 
 def _kind(error: NodeError) -> list[str]:

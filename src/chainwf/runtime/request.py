@@ -11,7 +11,7 @@ from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Source
 from chainwf.plan.steps import Scan
 from chainwf.planner.arguments import lacking
-from chainwf.planner.ops import Facts, Op, Plan
+from chainwf.planner.ops import Facts, Op, Plan, with_ancestors
 from chainwf.planner.planning import make_plan
 from chainwf.runtime.engines import reviewed
 from chainwf.workflow.document import Workflow, contents
@@ -151,13 +151,9 @@ def _is_idle(op: Op) -> bool:
 def _settle(plan: Plan) -> bool:
     """A column that a query lacks, or that has no type, may just be absent from the sample."""
     doubts = [op for op in plan.ops.values() if any("column" in f.message or "NULL" in f.message for f in op.faults)]
-    wanted = {ref for op in doubts for ref in op.inputs}
-    changed = False
-    for ref, op in reversed(plan.ops.items()):
-        if ref in wanted:
-            wanted.update(op.inputs)
-            changed |= isinstance(op.step, Scan) and op.step.source.settle()
-    return changed
+    above = with_ancestors((ref for op in doubts for ref in op.inputs), plan.ops.values())
+    changes = [op.step.source.settle() for op in above if isinstance(op.step, Scan)]
+    return any(changes)
 
 
 def _unshowable(plan: Plan, request: Request) -> list[Problem]:

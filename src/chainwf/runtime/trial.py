@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from chainwf.dialect import trees
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import Calculator, Feed, ParquetFiles, Piece, Source, Statement, Tally, Widened
+from chainwf.plan.protocols import Calculator, Feed, ParquetFiles, Piece, Source, Tally, Widened, row_count
 from chainwf.plan.schema import Schema
 from chainwf.plan.steps import Deliver, Pass, Scan
 from chainwf.planner.ops import Plan
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 SAMPLE_ROWS = 50_000
 _MOST_BATCHES = 100
-_COUNT = trees.select("SELECT count(*) FROM rows")
 
 
 @dataclass
@@ -83,11 +81,9 @@ class _Start(Source):
         rows = self._source.narrowed(rows=SAMPLE_ROWS + 1).scan(columns)
         if isinstance(rows, Feed):
             return _FirstBatches(rows, self._note)
-        if isinstance(rows, ParquetFiles):
-            ((count,),) = self._calculator.values(Statement(_COUNT, {"rows": rows}))
-            if int(str(count)) > SAMPLE_ROWS:
-                self._note()
-                return replace(rows, limit=SAMPLE_ROWS)
+        if isinstance(rows, ParquetFiles) and row_count(self._calculator, rows) > SAMPLE_ROWS:
+            self._note()
+            return replace(rows, limit=SAMPLE_ROWS)
         return rows
 
 

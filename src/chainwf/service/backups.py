@@ -23,6 +23,7 @@ from chainwf.metadata.tables import REVISION, metadata, runs, users, workflows
 
 VERSION = 1
 _MANIFEST = "backup.json"
+_WORK = ".chainwf-backup-"
 _DATABASES = (buffer.FILE, "checkpoint.db")
 
 
@@ -31,15 +32,15 @@ def back_up(store: Store, path: Path) -> int:
     if path.exists() or path.resolve().is_relative_to(store.home):
         raise invalid(f"{path} exists already" if path.exists() else f"{path} is inside the data folder")
     try:
-        with closing(_Work(path.absolute().parent)) as work:
-            with tarfile.open(work.path / "backup", "w:gz", compresslevel=1) as archive:
-                (work.path / "part").write_text(json.dumps({"version": VERSION, "revision": REVISION}))
-                archive.add(work.path / "part", _MANIFEST)
-                _add_tables(store, archive, work.path / "part")
-                _add_folder(archive, store.home, store.home, work.path / "copy")
+        with Scratch(path.absolute().parent, _WORK) as work:
+            with tarfile.open(work / "backup", "w:gz", compresslevel=1) as archive:
+                (work / "part").write_text(json.dumps({"version": VERSION, "revision": REVISION}))
+                archive.add(work / "part", _MANIFEST)
+                _add_tables(store, archive, work / "part")
+                _add_folder(archive, store.home, store.home, work / "copy")
                 count = len(archive.getnames())
-            (work.path / "backup").chmod(0o600)
-            atomic.replace_file(work.path / "backup", path)
+            (work / "backup").chmod(0o600)
+            atomic.replace_file(work / "backup", path)
     except (OSError, sqlite3.Error) as error:
         raise RunError([Problem(message=f"cannot write the backup {path}: {error}")]) from None
     return count
@@ -52,11 +53,11 @@ def restore(path: Path) -> None:
         is_used = any(store.rows(sa.select(table).limit(1)) for table in (users, workflows, runs))
         if is_used or any(file.is_file() for file in home.glob("workspaces/**/*")):
             raise invalid(f"{home} is in use, and a restore would overwrite it", "set CHAINWF_HOME to a new folder")
-        with closing(_Work(home)) as work:
+        with Scratch(home, _WORK) as work:
             try:
                 with tarfile.open(path) as archive:
-                    archive.extractall(work.path, filter=_plain_member)
-                found = json.loads((work.path / _MANIFEST).read_bytes())
+                    archive.extractall(work, filter=_plain_member)
+                found = json.loads((work / _MANIFEST).read_bytes())
             except (OSError, EOFError, ValueError, tarfile.TarError) as error:
                 raise invalid(f"{path} is not a whole backup of chainwf: {error}") from None
             if (found["version"], found["revision"]) != (VERSION, REVISION):
@@ -65,20 +66,12 @@ def restore(path: Path) -> None:
                 for table in reversed(metadata.sorted_tables):
                     writing.delete(table)
                 for table in metadata.sorted_tables:
-                    with (work.path / "tables" / f"{table.name}.jsonl").open() as lines:
+                    with (work / "tables" / f"{table.name}.jsonl").open() as lines:
                         while rows := list(map(json.loads, islice(lines, 1_000))):
                             writing.connection.execute(table.insert(), rows)
                 if not store.is_local:
                     writing.connection.exec_driver_sql("SELECT setval('audit_id_seq', coalesce(max(id), 1)) FROM audit")
-                shutil.copytree(work.path / "home", home, copy_function=os.replace, dirs_exist_ok=True)
-
-
-class _Work(Scratch):
-    def __init__(self, parent: Path) -> None:
-        super().__init__(parent, ".chainwf-backup-")
-
-    def close(self) -> None:
-        self.remove()
+                shutil.copytree(work / "home", home, copy_function=os.replace, dirs_exist_ok=True)
 
 
 def _plain_member(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:

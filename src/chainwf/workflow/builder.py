@@ -49,11 +49,15 @@ class Builder:
 
 
 def to_yaml(value: object) -> str:
+    return serialized(_node(value, YAML(pure=True)))
+
+
+def serialized(root: Node) -> str:
     yaml = YAML(pure=True)
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 1_000_000
     text = io.StringIO()
-    yaml.serialize(_node(value, yaml), text)
+    yaml.serialize(root, text)
     return text.getvalue()
 
 

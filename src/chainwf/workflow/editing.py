@@ -1,13 +1,12 @@
 """Change a workflow's text without changing what the rest of it means."""
 
-import io
 from collections.abc import Mapping
 
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode
 
 from chainwf.errors import WorkflowError, invalid
-from chainwf.workflow.builder import to_yaml
+from chainwf.workflow.builder import serialized, to_yaml
 from chainwf.workflow.document import Workflow, contents
 from chainwf.workflow.tree import Map
 
@@ -19,12 +18,7 @@ def with_nodes(workflow: Workflow, nodes: Mapping[str, object]) -> str:
         raise WorkflowError(document.problems)
     if taken := [name for name in nodes if name in document.tree["nodes"]]:
         raise invalid(f"there is a node '{taken[0]}' already")
-    yaml = YAML(pure=True)
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.width = 1_000_000
     root, added = YAML(pure=True).compose(workflow.text), YAML(pure=True).compose(to_yaml(nodes))
     target: MappingNode = next(value for key, value in root.value if key.value == "nodes")
     target.value += added.value
-    text = io.StringIO()
-    yaml.serialize(root, text)
-    return text.getvalue()
+    return serialized(root)

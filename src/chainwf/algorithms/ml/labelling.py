@@ -9,7 +9,6 @@ import pyarrow as pa
 from chainwf.algorithms.loading import IMPORTING
 from chainwf.algorithms.ml.datasets import Sample
 from chainwf.algorithms.ml.surveying import survey
-from chainwf.dialect import trees
 from chainwf.errors import counted
 from chainwf.models.lesson import Lesson
 from chainwf.models.matrices import Array, design, matrix_of, slices
@@ -18,7 +17,6 @@ from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import Statement, Stored
 from chainwf.plan.schema import Schema
 
-_ALL = trees.select("SELECT * FROM rows")
 _FOREST_SAMPLE_ROWS = 50_000
 _ROWS_A_TREE = 256
 
@@ -90,5 +88,5 @@ def _extended(bench: Bench, stored: Stored, added: Callable[[pa.RecordBatch], di
         own = {name: batch[name] for name in batch.column_names if not name.startswith("__chainwf ")}
         return pa.record_batch(own | added(batch))
 
-    statement = Statement(_ALL, {"rows": stored}, bench.timezone)
+    statement = Statement.of(stored, bench.timezone)
     return bench.session.map(statement, lambda: extend, Schema(), False, bench.path())

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from deltalake import CommitProperties, DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaError
 
-from chainwf.connectors.databases.extracting import ALL, BATCH_ROWS, Extract, Wanted
+from chainwf.connectors.databases.extracting import BATCH_ROWS, Extract, Wanted
 from chainwf.connectors.databases.loading import TableSink
 from chainwf.connectors.files.locate import NothingThere
 from chainwf.connectors.files.remote import Location
@@ -53,7 +53,7 @@ class Snapshot(Extract):
                 raise NothingThere(f"{location.label} is no Delta table", setting="path")
             self._location, self._rows = location, table.to_pyarrow_dataset()
             self._version = f"{table.metadata().id} {table.version()}"
-        self._schema = calculator.describe(Statement(ALL, {"rows": self._rows.schema.empty_table()}))
+        self._schema = calculator.describe(Statement.of(self._rows.schema.empty_table()))
 
     def schema(self) -> Schema:
         return self._schema

@@ -8,12 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from chainwf.connectors.spooling import new_file
-from chainwf.dialect import trees
 from chainwf.plan.protocols import Calculator, Comparison, ParquetFiles, Source, Statement
 from chainwf.plan.schema import Schema, folded
 
 BATCH_ROWS = 20_000
-ALL = trees.select("SELECT * FROM rows")
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Extract(Protocol):
 
 
 def arrow_schema(schema: Schema, calculator: Calculator) -> pa.Schema:
-    return calculator.fetch(Statement(ALL, {"rows": schema})).schema
+    return calculator.fetch(Statement.of(schema)).schema
 
 
 @dataclass(eq=False)

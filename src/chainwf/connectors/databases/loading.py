@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sqlglot import exp
 
-from chainwf.connectors.files.sinks import Mode
+from chainwf.connectors.files.sinks import Mode, require_streamable
 from chainwf.connectors.spooling import SpoolingSink
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, excerpt, listing
@@ -30,8 +30,7 @@ class TableSink(SpoolingSink):
         self.on_updates = "whole" if self.mode == "replace" else "changes" if self.mode == "upsert" else None
 
     def streaming(self, first: bool) -> Self:
-        if self.mode == "replace_partitions":
-            raise NodeError("a stream's rows come bit by bit, so they replace no partition", setting="mode")
+        require_streamable(self.mode)
         return replace(self, mode=self.mode if first or self.mode == "upsert" else "append", endless=True)
 
     def outgoing(

@@ -16,7 +16,7 @@ from pymongo.database import Database
 from pymongo.errors import PyMongoError
 
 from chainwf.connectors.databases.documents import MIXED, Shape, conformed, type_of, widened
-from chainwf.connectors.databases.extracting import ALL, BATCH_ROWS, Extract, Wanted, arrow_schema
+from chainwf.connectors.databases.extracting import BATCH_ROWS, Extract, Wanted, arrow_schema
 from chainwf.connectors.files.locate import NothingThere
 from chainwf.errors import NodeError, excerpt, suggest
 from chainwf.plan.protocols import Calculator, Comparison, Statement, Widened
@@ -72,7 +72,7 @@ class Collection(Extract):
     def schema(self) -> Schema:
         require_distinct(self._shapes, "table")
         named = Schema.of(Column(name, type_of(shape)) for name, shape in self._shapes.items())
-        return self._calculator.describe(Statement(ALL, {"rows": named}))
+        return self._calculator.describe(Statement.of(named))
 
     def settle(self) -> bool:
         return self._learn(_MOST_SETTLED)

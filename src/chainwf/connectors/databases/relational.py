@@ -194,7 +194,7 @@ class Selection(Extract):
     @cached_property
     def _schema(self) -> Schema:
         named = Schema.of(Column(found.name, found.type) for found in self._fields.values())
-        return self._calculator.describe(Statement(trees.select("SELECT * FROM rows"), {"rows": named}))
+        return self._calculator.describe(Statement.of(named))
 
     def _distinct(self, fields: list[Field]) -> list[Field]:
         require_distinct((found.name for found in fields), "query")

@@ -14,7 +14,6 @@ from chainwf.connectors.cells.inference import Chooser, Conventions, Guess, unde
 from chainwf.connectors.cells.nested import Nested
 from chainwf.connectors.cells.numbers import Number
 from chainwf.connectors.files.options import Declared
-from chainwf.dialect import trees
 from chainwf.errors import NodeError, excerpt
 from chainwf.plan.protocols import Statement
 from chainwf.plan.schema import INSTANT, TEXT, TEXT_HINT, TIME, Column, Schema, folded
@@ -200,8 +199,7 @@ class Columns:
         return bool(new.filter(old).false_count == 0 and unread < len(values))
 
     def _final(self, typing: Typing, cells: pa.Array) -> Typing:
-        tree = trees.select("SELECT * FROM cells")
-        type = self.work.calculator.describe(Statement(tree, {"cells": pa.table({"x": cells[:0]})})).columns[0].type
+        type = self.work.calculator.describe(Statement.of(pa.table({"x": cells[:0]}))).columns[0].type
         if typing.reading.form not in (Blank(), Final(type, cells.type)):
             message = f"the column '{typing.name}' is {typing.reading.form.type} in one file and {type} in another"
             raise NodeError(message, "give it one type under 'types'")

@@ -23,6 +23,12 @@ REMEMBERED_TOKENS = 50
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
+def require_streamable(mode: Mode) -> None:
+    if mode == "replace_partitions":
+        message = "a stream's rows come bit by bit, so they replace no partition"
+        raise NodeError(message, "use  mode: append", setting="mode")
+
+
 class _Staging(Sink):
     patience = 2.0
 
@@ -37,10 +43,7 @@ class _Staging(Sink):
         self.on_updates = None if mode == "append" else "whole"
 
     def streaming(self, first: bool) -> Sink:
-        if self._mode == "replace_partitions":
-            raise NodeError(
-                "a stream's rows come bit by bit, so they replace no partition", "use  mode: append", setting="mode"
-            )
+        require_streamable(self._mode)
         return self if first else type(self)(self._target, "append", self._base)
 
     def abort(self) -> None:

@@ -12,7 +12,6 @@ from chainwf.connectors.files.kinds import KINDS
 from chainwf.connectors.files.locate import DataFile, fingerprint
 from chainwf.connectors.files.options import Declared, ReadOptions
 from chainwf.connectors.fixed import FixedRows
-from chainwf.dialect import trees
 from chainwf.errors import NodeError
 from chainwf.plan.protocols import Calculator, ParquetFiles, Source, Statement
 from chainwf.plan.schema import NO_COLUMNS, REJECTS, TEXT, UNTYPED, Column, Schema, folded
@@ -110,4 +109,4 @@ class ParquetSource(Source):
         return self._relation
 
     def _describe(self, relation: ParquetFiles, calculator: Calculator) -> Schema:
-        return calculator.describe(Statement(trees.select("SELECT * FROM files"), {"files": relation}))
+        return calculator.describe(Statement.of(relation))

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from chainwf.connectors.files import manifest
 from chainwf.connectors.files.remote import Location
-from chainwf.connectors.files.sinks import REMEMBERED_TOKENS, Mode, combined, files_in
+from chainwf.connectors.files.sinks import REMEMBERED_TOKENS, Mode, combined, files_in, require_streamable
 from chainwf.connectors.spooling import new_file
 from chainwf.errors import NodeError, listing
 from chainwf.plan.protocols import FileTarget, Session, Sink, Statement
@@ -42,8 +42,7 @@ class Upload(Sink):
             )
 
     def streaming(self, first: bool) -> Sink:
-        if self.mode == "replace_partitions":
-            raise NodeError("a stream's rows come bit by bit, so they replace no partition", setting="mode")
+        require_streamable(self.mode)
         return self if first else replace(self, mode="append")
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:

@@ -25,7 +25,7 @@ from chainwf.plan.schema import Column, Schema
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from chainwf.plan.protocols import Feed, Relation
+    from chainwf.plan.protocols import Feed
 
 _BATCH_ROWS = 65_536
 _MAX_EXPRESSION_DEPTH = 5_000
@@ -95,9 +95,6 @@ class DuckDBEngine:
     def release(self, rows: Resident) -> None:
         with self._lock:
             self._database.execute(f"DROP TABLE {rows.name}")
-
-    def count(self, rows: Relation) -> int:
-        return int(str(self.values(Statement(trees.select("SELECT count(*) FROM rows"), {"rows": rows}))[0][0]))
 
     def _connect(self) -> DuckDBSession:
         with self._lock:

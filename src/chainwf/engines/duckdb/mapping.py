@@ -21,8 +21,6 @@ from chainwf.plan.table import require_distinct
 if TYPE_CHECKING:
     from chainwf.engines.duckdb.engine import DuckDBSession
 
-_ALL = trees.select("SELECT * FROM rows")
-
 
 def mapped(
     session: "DuckDBSession",
@@ -41,7 +39,7 @@ def mapped(
                     serial = pa.StructArray.from_arrays([pa.arange(spool.rows, spool.rows + len(table))], ["k0"])
                     table = table.append_column(ORDER, serial)
                 spool.add(table)
-        rows = Statement(_ALL, {"rows": spool.finish()}, statement.timezone)
+        rows = Statement.of(spool.finish(), statement.timezone)
         found = session.describe(rows)
         casts = [trees.named(trees.cast(trees.column(c.name), c.type), c.name) for c in types]
         schema = Schema.of(types.find(column.name) or column for column in found)
@@ -53,7 +51,7 @@ def checked(
     load: Callable[[], BatchFunction], types: Schema, calculator: Calculator, timezone: str
 ) -> Callable[[pa.RecordBatch], pa.Table]:
     """The function, with its faults as NodeError, and its result as a table with `types`."""
-    wanted = calculator.fetch(Statement(_ALL, {"rows": types}, timezone)).schema if types else pa.schema([])
+    wanted = calculator.fetch(Statement.of(types, timezone)).schema if types else pa.schema([])
     with _users_code():
         function = load()
 

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.engines.spark import connecting, mapping, writing
 from chainwf.engines.spark.errors import translated
-from chainwf.engines.spark.relations import ALL, Reader, location, storable
+from chainwf.engines.spark.relations import Reader, location, storable
 from chainwf.engines.spark.tasks import in_session, run_tasks
 from chainwf.engines.spark.translation.queries import Queries
 from chainwf.engines.spark.translation.scopes import Translated
 from chainwf.engines.spark.translation.types import quoted, spark_type
 from chainwf.engines.spark.translation.values import Oracle
 from chainwf.errors import NodeError
-from chainwf.plan.protocols import BatchFunction, Feed, FileTarget, Local, Result, Statement, Stored
+from chainwf.plan.protocols import BatchFunction, Feed, FileTarget, Local, Result, Statement, Stored, row_count
 from chainwf.plan.schema import Schema
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class SparkSession(ExitStack):
                 for i, c in enumerate(rows.schema)
             )
             self._spark.sql(f"SELECT {', '.join(items)} FROM ({rows.sql})").write.parquet(location(path))
-        return Stored(path, schema or rows.schema, self._calculator.count(Stored(path, rows.schema, 0)))
+        return Stored(path, schema or rows.schema, row_count(self._calculator, Stored(path, rows.schema, 0)))
 
     def evaluate(self, statement: Statement) -> int:
         with self._prepared(statement) as rows:
@@ -98,7 +98,7 @@ class SparkSession(ExitStack):
         return stored.rows
 
     def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]:
-        return self._local.stream(Statement(ALL, {"rows": self._set_aside(statement)}, statement.timezone))
+        return self._local.stream(Statement.of(self._set_aside(statement), statement.timezone))
 
     def map(
         self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path

@@ -11,10 +11,10 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.engines.spark.relations import ALL, copy_part
+from chainwf.engines.spark.relations import copy_part
 from chainwf.engines.spark.tasks import run_tasks
 from chainwf.errors import NodeError, listing
-from chainwf.plan.protocols import BatchFunction, Statement, Stored
+from chainwf.plan.protocols import ALL_ROWS, BatchFunction, Statement, Stored
 from chainwf.plan.schema import ORDER, Schema
 from chainwf.plan.table import require_one_family
 
@@ -52,7 +52,7 @@ def _map_part(
     even_if_empty: bool,
     engine: DuckDBEngine,
 ) -> Stored | None:
-    statement = Statement(ALL, {"rows": part}, timezone)
+    statement = Statement.of(part, timezone)
     if not even_if_empty and not engine.values(replace(statement, tree=trees.select("SELECT 1 FROM rows LIMIT 1"))):
         return None
     with engine.session() as session:
@@ -74,7 +74,11 @@ def _united(schemas: list[Schema], calculator: DuckDBEngine) -> Schema:
 def _settle(result: Stored, schema: Schema, number: int, folder: Path, engine: DuckDBEngine) -> None:
     """Give a part the types of all, and its rows their places among all."""
     copy_part(
-        result, schema, folder / f"part-{number:07}.parquet", engine, _placed(number) if schema.find(ORDER) else ALL
+        result,
+        schema,
+        folder / f"part-{number:07}.parquet",
+        engine,
+        _placed(number) if schema.find(ORDER) else ALL_ROWS,
     )
 
 

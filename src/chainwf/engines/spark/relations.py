@@ -21,13 +21,12 @@ from chainwf.engines.spark.translation import types
 from chainwf.engines.spark.translation.scopes import Translated
 from chainwf.engines.spark.translation.types import INTERVAL, quoted, spark_type
 from chainwf.engines.spark.translation.values import Oracle, filled, interval
-from chainwf.plan.protocols import Feed, HiveFiles, ParquetFiles, Piece, Statement, Stored
+from chainwf.plan.protocols import ALL_ROWS, Feed, HiveFiles, ParquetFiles, Piece, Statement, Stored
 from chainwf.plan.schema import TEXT, UNTYPED, Column, Schema
 
 if TYPE_CHECKING:
     from chainwf.plan.protocols import Relation
 
-ALL = trees.select("SELECT * FROM rows")
 
 _FOREIGN_TYPES = re.compile(r"\b(TIMESTAMP_NS|UUID|INTERVAL|U(TINYINT|SMALLINT|INTEGER|BIGINT))\b")
 _FOREIGN_PATHS = re.compile(r"[%:*?\[\]{}\\]|/[_.][^/]*$")
@@ -69,7 +68,7 @@ class Reader:
             return hive.table(self.spark, relation, self.folder(), self.drops, self.oracle)
         if isinstance(relation, Feed):
             return self._parquet([self.decoded(relation)], relation.schema)
-        schema = self.calculator.describe(Statement(ALL, {"rows": relation}))
+        schema = self.calculator.describe(Statement.of(relation))
         if isinstance(relation, ParquetFiles):
             return self._files(relation, schema)
         folder = self.folder()
@@ -139,9 +138,9 @@ def _converted(sql: str, type: str, template: str) -> str:
     return f"if({sql} IS NULL, NULL, named_struct({', '.join(parts)}))"
 
 
-def copy_part(rows: Relation, schema: Schema, path: Path, engine: DuckDBEngine, query: exp.Select = ALL) -> None:
+def copy_part(rows: Relation, schema: Schema, path: Path, engine: DuckDBEngine, query: exp.Select = ALL_ROWS) -> None:
     """Write the rows in types that Spark reads. Columns that they lack are left out."""
-    present = rows.schema if isinstance(rows, Feed) else engine.describe(Statement(ALL, {"rows": rows}))
+    present = rows.schema if isinstance(rows, Feed) else engine.describe(Statement.of(rows))
     native = Schema.of(
         Column(column.name, _native(column.type))
         for column in schema

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.engines.spark.relations import ALL
 from chainwf.engines.spark.tasks import Task
 from chainwf.plan.protocols import FileTarget, Statement, Stored
 
@@ -28,14 +27,14 @@ def tasks_for(stored: Stored, target: FileTarget, timezone: str) -> list[Task[No
 def _write_file(stored: Stored, target: FileTarget, timezone: str, engine: DuckDBEngine) -> None:
     draft = target.path.with_name(os.urandom(8).hex())
     with engine.session() as session:
-        session.export(Statement(ALL, {"rows": stored}, timezone), replace(target, path=draft))
+        session.export(Statement.of(stored, timezone), replace(target, path=draft))
     draft.replace(target.path)
 
 
 def _write_part(stored: Stored, target: FileTarget, timezone: str, stem: str, engine: DuckDBEngine) -> None:
     draft = target.path.with_name(os.urandom(8).hex())
     with engine.session() as session:
-        session.export(Statement(ALL, {"rows": stored}, timezone), replace(target, path=draft))
+        session.export(Statement.of(stored, timezone), replace(target, path=draft))
     for folder, _, names in os.walk(draft):
         home = target.path / Path(folder).relative_to(draft)
         home.mkdir(parents=True, exist_ok=True)

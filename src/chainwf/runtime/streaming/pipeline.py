@@ -11,9 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from chainwf.components.declaration import Component
-from chainwf.dialect import trees
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.plan.protocols import Engine, Relation, Statement, Stored
+from chainwf.plan.protocols import ALL_ROWS, Engine, Relation, Statement, Stored
 from chainwf.plan.schema import REJECTS
 from chainwf.plan.steps import Deliver, Probe
 from chainwf.plan.streams import Arrival, Reject
@@ -31,7 +30,6 @@ from chainwf.workflow.graph import Ref
 
 MOST_FAULTY_ROWS = 100
 _TABLE_SECONDS = 0.2
-_ALL = trees.select("SELECT * FROM rows")
 
 Holder = Windows | Pairs | RunningGroups | LiveRows
 
@@ -125,14 +123,14 @@ class Pipeline(ExitStack):
         plan, flow = self.plan, self._flow
         for ref in {ref for op in plan.ops.values() for ref in op.inputs if ref not in plan.kinds}:
             schema = plan.op(ref).full_schema
-            flow.tables[ref] = self._kept(Statement(_ALL, {"rows": tables.get(ref, schema)}), plan.op(ref))
+            flow.tables[ref] = self._kept(Statement.of(tables.get(ref, schema)), plan.op(ref))
         for op in (op for ref, op in plan.ops.items() if plan.kind(ref) == Kind.TABLE and op.tree):
             if isinstance(op.step, Probe):
                 self._judge(op)
             elif not isinstance(op.step, Deliver):
                 with blaming(op):
                     given = relation(flow.rows(op.ref), op.full_schema) if op.is_action else None
-                    statement = Statement(_ALL, {"rows": given}) if given else flow.statement(op, op.tree or _ALL, {})
+                    statement = Statement.of(given) if given else flow.statement(op, op.tree or ALL_ROWS, {})
                     flow.tables[op.ref] = self._kept(statement, op)
 
     def _kept(self, statement: Statement, op: Op) -> Relation:
@@ -215,7 +213,7 @@ class Pipeline(ExitStack):
 
     def _rows(self, ref: Ref) -> pa.Table | None:
         if table := self._flow.tables.get(ref):
-            return self._around.embedded.fetch(Statement(_ALL, {"rows": table}))
+            return self._around.embedded.fetch(Statement.of(table))
         return self._flow.visible(ref)
 
     def _judge(self, op: Op) -> None:

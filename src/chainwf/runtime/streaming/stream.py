@@ -15,8 +15,9 @@ from typing import Self
 
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import ChainwfError, NodeError, RunError, counted, excerpt, invalid
-from chainwf.folders import Scratch, cache_home
+from chainwf.folders import run_folder
 from chainwf.plan.protocols import Batch, Relation
+from chainwf.plan.schema import types_of
 from chainwf.plan.steps import Scan
 from chainwf.plan.streams import Arrival, Followed, Follower, Following
 from chainwf.planner.ops import Facts, Op, Plan
@@ -94,9 +95,7 @@ class Stream(ExitStack):
 
     def _prepare(self) -> None:
         request, how = self._request, self._how
-        scratch = Scratch(cache_home() / "runs", "run-")
-        self.callback(scratch.remove)
-        self.folder = scratch.path
+        self.folder = self.enter_context(run_folder())
         self.embedded = self.enter_context(
             closing(DuckDBEngine(memory=request.memory_limit, spill=self.folder / "spill"))
         )
@@ -155,10 +154,7 @@ class Stream(ExitStack):
         plan = self._planned(tables.facts)
         skipped, ops = set(tables.facts.skipped), {}
         for ref, op in plan.ops.items():
-            absent = skipped.intersection(op.dependencies)
-            if ref not in skipped and (
-                absent.difference(op.tolerates) or (op.needs_one and absent.issuperset(op.tolerates))
-            ):
+            if ref not in skipped and op.follows_skips(skipped):
                 skipped.add(ref)
             else:
                 ops[ref] = op
@@ -268,7 +264,7 @@ class Stream(ExitStack):
     def _adopt(self, tables: Tables) -> None:
         before, plan = self._pipeline, self._planned(tables.facts)
         for ref, op in before.plan.ops.items():
-            if not ref.internal and ref in plan.ops and _typed(plan.ops[ref]) != _typed(op):
+            if not ref.internal and ref in plan.ops and types_of(plan.ops[ref].schema) != types_of(op.schema):
                 raise Failure(op, NodeError("its columns or their types would change"))
         self._pipeline = self._new_pipeline(tables)
         self._meter.carry_over(before)
@@ -293,7 +289,3 @@ class Stream(ExitStack):
         if not isinstance(event, Warned) or event.problem not in self._told:
             self._told |= {event.problem: 1} if isinstance(event, Warned) else {}
             self._emit(replace(event, stored=False) if isinstance(event, StageEnded) else event)
-
-
-def _typed(op: Op) -> list[tuple[str, str]]:
-    return [(column.name, column.type) for column in op.schema or ()]

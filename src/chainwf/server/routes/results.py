@@ -43,10 +43,7 @@ def download_result(
     escape_formulas: Annotated[bool, Query(description="In CSV, put `'` before what a spreadsheet would run.")] = True,
 ) -> Response:
     place = runs.with_results(caller, id)
-    staging = files.scratch(place)
-    try:
-        path = staging.path / f"result.{format}"
+    with files.scratch(place) as staging:
+        path = staging / f"result.{format}"
         sandbox.ask(place, "results.export", id, name, format, escape_formulas, path, seconds=_EXPORT_SECONDS)
         return download_of(path, f"{name}.{format}")
-    finally:
-        staging.remove()

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from chainwf.dialect import trees
 from chainwf.plan.drawing import Drawing
 from chainwf.plan.protocols import Statement
 from chainwf.runtime.cache import Cache
@@ -18,7 +17,6 @@ from chainwf.runtime.streaming.watching import Latest
 
 _PATIENCE_SECONDS = 90
 """A process that has lost the run may hold the checkpoint until it finds that out."""
-_ALL = trees.select("SELECT * FROM rows")
 
 
 def follow(
@@ -34,7 +32,7 @@ def follow(
     def publish() -> None:
         with pace.working(), stream.embedded.session() as session:
             for op in latest.changed():
-                statement = Statement(_ALL, {"rows": latest.rows(op)}, op.site.timezone)
+                statement = Statement.of(latest.rows(op), op.site.timezone)
                 rows = session.store(statement, op.full_schema, stream.folder / f"{os.urandom(8).hex()}.parquet")
                 Cache(ledger.stages, stream.folder).publish(op, rows, op.ref in latest.cut)
                 rows.path.unlink()

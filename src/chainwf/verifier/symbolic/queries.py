@@ -41,7 +41,7 @@ class Queries:
     sieves: list[Sieve] = field(default_factory=list)
 
     def row(self, query: exp.Expr) -> Row:
-        given = {key for key, value in query.args.items() if value} - _ENDINGS
+        given = trees.clauses(query) - _ENDINGS
         if isinstance(query, exp.Subquery) and given <= {"this", "alias"}:
             row = self.row(query.this)
         elif isinstance(query, exp.Union) and given <= {"this", "expression", "distinct", "by_name", "with_"}:
@@ -73,7 +73,7 @@ class Queries:
         return Group(scope, lambda: self.anew().filtered(select), keys, self.sql)
 
     def source(self, source: exp.Expr) -> Row:
-        given = {key for key, value in source.args.items() if value}
+        given = trees.clauses(source)
         if source.alias_column_names or not given <= {"this", "alias"}:
             raise Unsupported
         if not isinstance(source, exp.Table):
@@ -176,7 +176,7 @@ def _items(select: exp.Select, scope: Scope) -> Iterator[tuple[str, Cell | exp.E
             continue
         row = scope.tables.get(folded(item.table)) if isinstance(item, exp.Column) else scope.row
         left_out, replaced = star.args.get("except_") or (), star.args.get("replace") or ()
-        is_plain = {key for key, value in star.args.items() if value} <= {"except_", "replace"}
+        is_plain = trees.clauses(star) <= {"except_", "replace"}
         if not row or not is_plain or any(column.table for column in left_out) or len(row.by_name) < len(row.columns):
             raise Unsupported
         hidden, new = {folded(column.name) for column in left_out}, {folded(one.alias): one.this for one in replaced}

@@ -109,6 +109,21 @@ def test_a_cursor_gives_each_row_once_even_on_a_tie_or_after_a_failure(project, 
     assert (new(), new()) == ([2, 3, 4], [])
 
 
+def test_a_cursor_belongs_to_its_file_and_moves_with_the_state_folder(project, run, connect, monkeypatch):
+    def new(home, name):
+        monkeypatch.setenv("CHAINWF_HOME", str(project / home))
+        return chainwf.run(project / home / "files" / name)["a"]["n"].to_pylist()
+
+    connect("sqlite")
+    for name in ("first.yaml", "copy.yaml"):
+        project.put(f"old/files/{name}", "{name: same, nodes: {a: {type: read, connection: db, table: t, cursor: n}}}")
+    run("write", [{"n": 1}], connection="db", table="t")
+    assert (new("old", "first.yaml"), new("old", "copy.yaml")) == ([1], [1])
+    run("write", [{"n": 2}], connection="db", table="t", mode="append")
+    (project / "old").rename(project / "new")
+    assert new("new", "first.yaml") == [2]
+
+
 def test_a_table_streams_by_its_cursor_into_an_upsert(project, run, connect):
     connect("sqlite")
     project.write("""

@@ -63,6 +63,25 @@ def test_rotation_loses_and_repeats_nothing(live, rotate, path):
     assert sorted(live.column("n")) == [1, 2, 3, 4, 5, 6, 7]
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_stream_goes_on_in_a_copy_of_its_folder(project, swapped):
+    def run(name):
+        stream = ["--stream", "--until-idle", "--checkpoint", f"{name}/checkpoint", "--show", "out"]
+        return sorted(project.cli("run", f"{name}/flow.yaml", *stream, "--format", "csv").stdout.split()[1:])
+
+    project.put("old/flow.yaml", "nodes: {out: {type: read, path: 'in/*.csv', follow: true}}")
+    texts = {"in/a.csv": "n\n1\n", "in/b.csv": "n\n2\n"}
+    for name, text in texts.items():
+        project.put(f"old/{name}", text)
+    assert run("old") == ["1", "2"]
+    shutil.copytree(project / "old", project / "new")
+    for name, other in zip(texts, reversed(texts), strict=True):
+        if swapped:  # Each file gets the inode that the other had.
+            (project / "old" / other).replace(project / "new" / name)
+        (project / "new" / name).write_text(texts[name] + "3\n")
+    assert run("new") == ["3", "3"]
+
+
 def test_two_rotations_while_it_was_stopped(live):
     live.project.write("out: {type: read, path: in.jsonl, follow: true}")
     live.append(numbers(0), "in.jsonl.3")

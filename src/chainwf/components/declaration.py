@@ -38,6 +38,10 @@ class Context(Protocol):
     def node(self) -> str: ...
 
     @property
+    def identity(self) -> str:
+        """Tells the node from every other from run to run: by its workflow's file, since a copy keeps its `name`."""
+
+    @property
     def filters(self) -> tuple[str, ...]:
         """The columns by which the workflow's dashboard can be filtered."""
 

@@ -39,6 +39,6 @@ class Notify(Component):
         url = context.host.connection(self.connection)
         webhook.require_webhook(self.connection, url)
         about = {"workflow": context.workflow, "node": context.node}
-        origin = f"{context.folder} {about}"
+        origin = context.identity
         sink = Notices(self.connection, url, message, keys, self.throttle, origin, about, context.calculator, self.idle)
         return {"#notify": Deliver(rows, sink), "": Pass(rows)}

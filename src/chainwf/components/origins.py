@@ -131,15 +131,7 @@ class Origin:
         from chainwf.connectors.databases.extracting import Extracted
 
         (extract, cursor), read, context = self._extract(), self.read, self.context
-        facts = (
-            context.folder.resolve(),
-            context.workflow,
-            context.node,
-            read.connection,
-            read.table,
-            read.query,
-            cursor,
-        )
+        facts = (context.identity, read.connection, read.table, read.query, cursor)
         file = data_home() / "cursors" / f"{hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]}.json"
         return Extracted(Incremental(extract, cursor, file) if cursor else extract, context.calculator)
 

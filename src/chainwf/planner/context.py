@@ -13,6 +13,7 @@ from chainwf.components.declaration import Component
 from chainwf.connectors.fixed import FixedRows
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, listing
+from chainwf.folders import portable
 from chainwf.plan.host import Host
 from chainwf.plan.protocols import Calculator, Statement
 from chainwf.plan.schema import ORDER, UNTYPED, Column, Schema, folded
@@ -20,6 +21,7 @@ from chainwf.plan.steps import BatchMap, Deliver, Finding, Outcome, Pass, Probe,
 from chainwf.plan.table import Signature, Table, UnknownColumn
 from chainwf.planner import binding, ordering
 from chainwf.planner.ops import Facts, Op, Site
+from chainwf.workflow.document import Contents
 from chainwf.workflow.graph import Ref
 
 Kept = TypeVar("Kept")
@@ -59,7 +61,15 @@ class NodeContext:
 
     @property
     def workflow(self) -> str:
-        return [site for site, _ in self.site.with_callers()][-1].contents.name
+        return self._outermost.name
+
+    @property
+    def identity(self) -> str:
+        return f"{portable(self._outermost.folder)}/{Path(self._outermost.file).name} {self.node}"
+
+    @property
+    def _outermost(self) -> Contents:
+        return [site for site, _ in self.site.with_callers()][-1].contents
 
     @property
     def node(self) -> str:

@@ -137,7 +137,7 @@ class FileFollower:
         for file in sorted(free.values(), key=lambda file: (file.modified, file.path)):
             if not self._is_copy(file):
                 name = os.urandom(6).hex()
-                self._lanes[name] = Lane(name, Place(str(file.path), inode_of(file)), self._records)
+                self._lanes[name] = Lane(name, Place(file.label, inode_of(file)), self._records)
                 self._lanes[name].move_to(file)
                 self._note(self._lanes[name])
         for lane in [lane for lane in self._lanes.values() if self._is_retired(lane)]:
@@ -147,7 +147,8 @@ class FileFollower:
 
     def _claim(self, lane: Lane, free: dict[int, DataFile]) -> bool:
         """Whether the lane's file is still where it was, or among the matches."""
-        files = [free[lane.place.inode]] if lane.place.inode in free else found_at(Path(lane.place.path), self._base)
+        path = self._base / lane.place.path
+        files = [free[lane.place.inode]] if lane.place.inode in free else found_at(path, self._base)
         for file in files:
             if inode_of(file) == lane.place.inode and (
                 (lane.file and lane.file.stamp == file.stamp) or lane.is_in(file)
@@ -159,7 +160,7 @@ class FileFollower:
 
     def _search(self, lane: Lane, free: dict[int, DataFile]) -> None:
         """Find where rotation put a file. Any that were rotated after it, unseen, are read too."""
-        path, taken = Path(lane.place.path), {other.place.inode for other in self._lanes.values() if other is not lane}
+        path = self._base / lane.place.path
         stem = re.sub(f"{_ROTATED}$", "", path.name, count=1)
         names: list[os.DirEntry[str]] = []
         with suppress(OSError):
@@ -169,9 +170,9 @@ class FileFollower:
                 if e.is_file() and (e.inode() == lane.place.inode or re.fullmatch(re.escape(stem) + _ROTATED, e.name))
             ]
         near = [
-            file for entry in names for file in found_at(Path(entry.path), self._base) if inode_of(file) not in taken
+            file for entry in names for file in found_at(Path(entry.path), self._base) if not self._is_taken(file, lane)
         ]
-        for file in sorted(near, key=lambda file: inode_of(file) != lane.place.inode):
+        for file in sorted(near, key=lambda file: (inode_of(file) != lane.place.inode, file.path != path)):
             if (lane.place.offset or inode_of(file) == lane.place.inode) and lane.is_in(file):
                 lane.move_to(free.pop(inode_of(file), file))
                 self._note(lane)
@@ -188,6 +189,11 @@ class FileFollower:
         if lane.unread or any(inode_of(file) == lane.place.inode for file in near):
             self._how.warn(f"{label(path, self._base)} was emptied or removed; what had not been read by then is lost")
         self._drop(lane)
+
+    def _is_taken(self, file: DataFile, seeker: Lane) -> bool:
+        """Whether it is another lane's. Its inode is no proof, since a restored file may get any that is free."""
+        others = (lane for lane in self._lanes.values() if lane is not seeker)
+        return any(lane.place.inode == inode_of(file) and lane.is_in(file) for lane in others)
 
     def _is_copy(self, file: DataFile) -> bool:
         """Rotation may copy or pack a file before it empties or removes it."""

@@ -26,6 +26,7 @@ _SIGNED_BYTES = 1_024
 class Place:
     """`head` and `tail` are checksums of the first and the last bytes before `offset`.
 
+    `path` starts at the workflow's folder if the file is inside that, so the two can be moved together.
     A file that is not made of lines is read in `blocks`. After a line that is too long, the rest of it is `skipping`.
     """
 
@@ -91,7 +92,7 @@ class Lane:
         if inode_of(file) != self.place.inode:
             self.close()
             self.waiting = 0
-        self.file, self.place.path, self.place.inode = file, str(file.path), inode_of(file)
+        self.file, self.place.path, self.place.inode = file, file.label, inode_of(file)
 
     def linger(self) -> None:
         """The file is deleted, but still open."""

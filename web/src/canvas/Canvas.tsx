@@ -23,10 +23,9 @@ const TYPES = { card: NodeCard };
 const SNAP: [number, number] = [10, 10];
 export const FIT = { padding: { top: "50px", bottom: "46px", left: "30px", right: "150px" } as const, maxZoom: 1 };
 
-export type LinkEdge = Edge<{ link: Link }>;
 export const idOf = (link: Link) => JSON.stringify([link.source, link.port, link.target, link.input]);
 
-interface Props extends Omit<ReactFlowProps<CardNode, LinkEdge>, "onSelect"> {
+interface Props extends Omit<ReactFlowProps<CardNode>, "onSelect"> {
   drawing: Drawing;
   /** The names of nodes, and the ids of edges. */
   selected: string[];
@@ -76,7 +75,7 @@ export function Canvas({ drawing, selected, select, move, children, ...rest }: P
   const edges = useMemo(
     () =>
       (JSON.parse(described) as [Link, boolean, boolean][]).map(
-        ([link, isSelected, animated]): LinkEdge => ({
+        ([link, isSelected, animated]): Edge => ({
           id: idOf(link),
           source: link.source,
           target: link.target,
@@ -86,7 +85,6 @@ export function Canvas({ drawing, selected, select, move, children, ...rest }: P
           selectable: isEditable && link.input !== IN_QUERY,
           selected: isSelected,
           animated,
-          data: { link },
         }),
       ),
     [described, isEditable],
@@ -108,7 +106,7 @@ export function Canvas({ drawing, selected, select, move, children, ...rest }: P
   }
 
   return (
-    <ReactFlow<CardNode, LinkEdge>
+    <ReactFlow<CardNode>
       nodes={nodes}
       edges={edges}
       nodeTypes={TYPES}

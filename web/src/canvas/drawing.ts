@@ -5,6 +5,7 @@ import type { Api } from "../api/client";
 import { AFTER, type GraphNode, type Link, nodesOf, splitRef } from "../document/graph";
 import { completed, type Positions, written } from "../document/layout";
 import type { Doc } from "../document/parsing";
+import { mentionsIn } from "../document/sql";
 import { counted, duration } from "../ui/format";
 import { captionOf } from "./looks";
 import { type Card, heightOf } from "./NodeCard";
@@ -60,17 +61,17 @@ export function useDrawing(doc: Doc, catalogue: Catalogue, checked?: Api["Checke
   return { nodes, cards, links, positions, stages };
 }
 
-/** The check knows all that a query reads. Until it answers, and for a run, the words after FROM and JOIN serve. */
+/** The check knows all that a query reads. Until it answers, and for a run, the names in its text serve. */
 function linksOf(
   node: GraphNode,
   nodes: Map<string, GraphNode>,
   catalogue: Catalogue,
   checked?: Api["Checked"],
 ): Link[] {
-  const query = String(node.settings.get(catalogue.get(node.type)?.query ?? "") ?? "").replace(/'[^']*'/g, "");
+  const query = String(node.settings.get(catalogue.get(node.type)?.query ?? "") ?? "");
   const named = new Map<string, Link>();
-  for (const [, table = "", port = ""] of query.matchAll(/\b(?:from|join)\s+("[^"]+"|\w+)(?:\.(\w+))?/gi)) {
-    const source = [...nodes.keys()].find((name) => name.toLowerCase() === table.replaceAll('"', "").toLowerCase());
+  for (const { name: table, port } of mentionsIn(query).filter(({ isTable }) => isTable)) {
+    const source = [...nodes.keys()].find((name) => name.toLowerCase() === table.toLowerCase());
     if (source) named.set(`${source}.${port}`, { source, port, target: node.name, input: IN_QUERY });
   }
   for (const [source, port] of (query ? (checked?.nodes[node.name]?.inputs ?? []) : []).map(splitRef)) {

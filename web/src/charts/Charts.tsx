@@ -12,7 +12,7 @@ type Picture = Api["Picture"];
 const MOST_LISTED = 1000;
 
 /** A plot's points as a table, which is also how a screen reader gets them. */
-function tableOf({ x, y, series, measure }: Picture): Pick<Api["Page"], "columns" | "rows"> {
+function tableOf({ x, y, series, measure }: Picture): Api["Page"] {
   const axes = [
     x,
     y,
@@ -32,6 +32,7 @@ function tableOf({ x, y, series, measure }: Picture): Pick<Api["Page"], "columns
   return {
     columns: [...(named ? [{ name: "series", type: "", family: "text" }] : []), ...columns],
     rows: rows.slice(0, MOST_LISTED),
+    total: rows.length,
   };
 }
 
@@ -54,8 +55,13 @@ function Figures({ table }: { table: Api["Page"] }) {
 
 function Chart({ picture, source }: { picture: Picture; source?: ReactNode }) {
   const [asTable, setAsTable] = useState(false);
-  const { kind, table, title, error, notes } = picture;
+  const { kind, table, title, error } = picture;
   const isPlot = !table && !error && picture.series.some(({ points }) => points.length);
+  const listed = table ?? (isPlot && asTable ? tableOf(picture) : undefined);
+  const isCut = !table && listed && listed.total > MOST_LISTED;
+  const notes = isCut
+    ? [...picture.notes, `only the first ${number(MOST_LISTED)} of ${number(listed.total)} points are listed`]
+    : picture.notes;
   return (
     <figure className={`chart ${kind}`} aria-label={title}>
       <figcaption>
@@ -77,8 +83,8 @@ function Chart({ picture, source }: { picture: Picture; source?: ReactNode }) {
         <div className="several">
           <Figures table={table} />
         </div>
-      ) : table || isPlot ? (
-        <DataGrid page={table ?? tableOf(picture)} label={title} />
+      ) : listed ? (
+        <DataGrid page={listed} label={title} />
       ) : (
         <p className="nothing">{sentence(error ?? "no rows")}</p>
       )}

@@ -1,9 +1,11 @@
 /** What can be done to nodes. */
+
 import type { Catalogue } from "../api/catalogue";
 import { type Link, nodesOf, refOf, splitRef } from "./graph";
 import { arranged, freeSpot, type Point, type Positions, pinned, written } from "./layout";
 import { type Doc, list, type Mapping, mapping, type Path, parse, scalar, valueAt } from "./parsing";
 import { remove, rename, set, sourceOf } from "./splicing";
+import { withTableRenamed } from "./sql";
 
 export function unusedName(wanted: string, taken: { has: (name: string) => boolean }): string {
   let name = wanted;
@@ -44,22 +46,12 @@ export function renameNode(doc: Doc, catalogue: Catalogue, old: string, name: st
   for (const node of nodesOf(next, catalogue).values()) {
     const setting = catalogue.get(node.type)?.query;
     const query = scalar(node.settings.get(setting ?? ""));
-    const renamed = query.replace(
-      /'[^']*'|(\b(?:from|join)\s+)("[^"]+"|\w+)|\b(\w+)(?=\.)/gi,
-      (all, before = "", table, owner) =>
-        (table ?? owner)?.replaceAll('"', "") === old ? before + sqlName(name) : all,
-    );
+    const renamed = withTableRenamed(query, old, name);
     if (setting && renamed !== query) next = set(next, ["nodes", node.name, setting], renamed);
   }
   next = rename(next, ["nodes", old], name);
   return valueAt(next.root, ["layout", old]) ? rename(next, ["layout", old], name) : next;
 }
-
-const RESERVED =
-  /^(all|and|as|by|case|check|column|default|desc|distinct|end|from|group|in|join|left|limit|not|on|or|order|pivot|right|select|table|to|union|unpivot|values|when|where|window|with)$/i;
-
-export const sqlName = (name: string) =>
-  /^[a-z_]\w*$/i.test(name) && !RESERVED.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
 
 /** Some nodes as a workflow of their own, with their comments. */
 export function copied(doc: Doc, names: string[], positions: Positions): string {

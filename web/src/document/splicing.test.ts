@@ -24,6 +24,9 @@ const CASES = ["nodes", "b", "cases"];
 test.each<[Path, unknown, string, string]>([
   [["nodes", "b", "input"], "c", "input: a ", "input: c "],
   [["nodes", "a", "rows", 0, "phone"], "a, b", "0555", '"a, b"'],
+  [["nodes", "a", "rows", 0, "n"], "6", '"5"', '"6"'],
+  [["nodes", "a", "rows", 0, "n"], { default: "5" }, '"5"', '{default: "5"}'],
+  [["nodes", "a", "rows", 0, "phone"], "7", "0555", "7"],
   [["nodes", "a", "persist"], true, "}]}", "}], persist: true}"],
   [[...CASES, 0, "when"], "'x' = y", "|\n            n > 1", `"'x' = y"`],
   [[...CASES, 1, "when"], "a\nor b", `"'a' = b"`, "|-\n            a\n            or b"],

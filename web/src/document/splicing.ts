@@ -1,6 +1,7 @@
 /** Change one thing in the text, and no other byte. Each change is read back before it is accepted. */
 import { isCollection, isMap, isNode, isPair, isSeq, type YAMLMap, type YAMLSeq } from "yaml";
 import { type Doc, keyOf, list, mapping, type Path, parse, startOf, type Value, valueAt } from "./parsing";
+import { requoted } from "./quoting";
 import { afterColon, afterDash, inline, keyText, pair, type Style } from "./rendering";
 
 type Splice = [start: number, end: number, text: string];
@@ -75,7 +76,7 @@ function accepted(doc: Doc, wanted: Value, path: Path, source?: string): Doc {
             ? insertion(doc, place, String(step), value, style, text)
             : replacement(doc, place, value, style);
         const next = tried(doc, splice, wanted);
-        if (next) return next;
+        if (next) return requoted(doc, next, path.slice(0, depth));
       }
     }
     break;

@@ -1,6 +1,6 @@
 import { Panel } from "@xyflow/react";
 import { MousePointerClick, WandSparkles } from "lucide-react";
-import type { DragEvent } from "react";
+import { type DragEvent, useRef } from "react";
 import { Canvas } from "../canvas/Canvas";
 import type { Drawing } from "../canvas/drawing";
 import { MAIN } from "../canvas/NodeCard";
@@ -28,6 +28,8 @@ const portOf = (handle: string | null | undefined) => (handle === MAIN ? "" : (h
 /** The canvas, with what can be dropped on it: types from the palette, edges, and files. */
 export function Board({ actions, isBroken, ...canvas }: Props) {
   const { workspace } = useSession();
+  const latest = useRef(actions); // The canvas may change during an upload.
+  latest.current = actions;
 
   async function drop(event: DragEvent) {
     event.preventDefault();
@@ -42,7 +44,10 @@ export function Board({ actions, isBroken, ...canvas }: Props) {
       toast(`Uploading ${file.name}…`);
       await upload(workspace, file.name, file, false);
       const format = (await inspect(workspace, file.name, {}).catch(() => undefined))?.settings.format;
-      actions.add("read", at, undefined, { path: file.name.replaceAll("$", "$$$$"), ...(format ? { format } : {}) });
+      latest.current?.add("read", at, undefined, {
+        path: file.name.replaceAll("$", "$$$$"),
+        ...(format ? { format } : {}),
+      });
     } catch (error) {
       toast((error as Error).message, "error");
     }

@@ -8,6 +8,7 @@ import { AFTER, type Link, refOf } from "../document/graph";
 import { arranged, freeSpot, HEIGHT, type Point, type Positions, pinned, STEP, WIDTH } from "../document/layout";
 import { type Doc, fromJson, mapping, scalar, valueAt } from "../document/parsing";
 import { set } from "../document/splicing";
+import { sqlName } from "../document/sql";
 import { toast } from "../ui/toasts";
 import type { Draft } from "./draft";
 
@@ -54,7 +55,7 @@ export function useActions(
       link.target,
       catalogue.get(scalar(valueAt(doc.root, ["nodes", link.target, "type"])))?.query ?? "",
     ];
-    const table = refOf(changes.sqlName(link.source), link.port);
+    const table = refOf(sqlName(link.source), link.port);
     if (!valueAt(doc.root, path)) return set(doc, path, `SELECT * FROM ${table}`);
     toast(`To read it, name ${table} in the query.`);
     return doc;

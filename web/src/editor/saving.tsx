@@ -25,11 +25,11 @@ export function useSaving(
       return version;
     } catch (error) {
       if (!(error instanceof Refused && error.status === 409)) throw error;
-      if (error.message.includes("deleted")) {
+      const theirs = await fetchWorkflow(workspace, name).catch((cause) => {
+        if (!(cause instanceof Refused && cause.status === 404)) throw cause;
         draft.rebase({ text: "", version: 0 });
         throw new Error(`${error.message}. Save again to bring it back.`);
-      }
-      const theirs = await fetchWorkflow(workspace, name);
+      });
       open((close) => <Conflict draft={draft} theirs={theirs} cause={error.message} save={save} close={close} />);
     }
   }

@@ -1,7 +1,7 @@
 import type { Completion } from "@codemirror/autocomplete";
 import { useRef } from "react";
-import { sqlName } from "../document/changes";
 import { mapping } from "../document/parsing";
+import { sqlName } from "../document/sql";
 import { Code } from "../ui/Code";
 import { typeName } from "../ui/DataGrid";
 import { sqlEditing } from "../ui/sql";

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, got } from "../api/client";
+import { useConnections } from "../api/connections";
 import { useSession } from "../shell/session";
 import type { Choice } from "../ui/Combobox";
 import { typeName } from "../ui/DataGrid";
@@ -18,11 +19,7 @@ export function useChoices(format: string | undefined, typed: string): Choice[] 
     enabled: format === "path",
     queryFn: () => got(api.GET("/api/v1/files", { params: { query: { workspace, folder } } })),
   });
-  const connections = useQuery({
-    queryKey: ["connections", workspace],
-    enabled: format === "connection",
-    queryFn: () => got(api.GET("/api/v1/connections", { params: { query: { workspace } } })),
-  });
+  const connections = useConnections(workspace, format === "connection");
   switch (format) {
     case "column":
     case "ordering":

@@ -7,7 +7,6 @@ export interface Schema {
   description?: string;
   default?: unknown;
   enum?: unknown[];
-  pattern?: string;
   properties?: Record<string, Schema>;
   required?: string[];
   items?: Schema;
@@ -46,5 +45,6 @@ export const COMMON = [
   "persist",
   "partitions",
   "partitioning",
+  "accept",
   "description",
 ];

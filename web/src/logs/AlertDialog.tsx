@@ -1,6 +1,6 @@
-import { useQuery } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, got } from "../api/client";
+import { useConnections } from "../api/connections";
 import { saveWorkflow, workflowPath } from "../api/workflows";
 import { fromJson, parse } from "../document/parsing";
 import { set } from "../document/splicing";
@@ -19,10 +19,7 @@ export function AlertDialog({ log, condition, close }: Props) {
   const { workspace } = useSession();
   const [, go] = useLocation();
   const query = { workspace };
-  const known = useQuery({
-    queryKey: ["connections", workspace],
-    queryFn: () => got(api.GET("/api/v1/connections", { params: { query } })),
-  });
+  const known = useConnections(workspace);
   const webhooks = (known.data ?? []).filter(({ kind }) => kind.startsWith("http")).map(({ name }) => name);
 
   async function act(field: (name: string) => string) {

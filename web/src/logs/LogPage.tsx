@@ -23,6 +23,9 @@ const RANGES: Record<string, number> = {
 const CHOSEN = "Between…";
 const local = (time: number) => new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 const instant = (time: string | number) => (time ? new Date(time).toISOString() : undefined);
+const quoted = (text: string) => `"${text.replaceAll('"', '""')}"`;
+const termFor = (field: string, value: string) =>
+  `${/^\w[\w.]*$/.test(field) ? field : quoted(field)}:${quoted(value)}`;
 
 export function LogPage({ name }: { name: string }) {
   const { workspace, writable } = useSession();
@@ -60,7 +63,7 @@ export function LogPage({ name }: { name: string }) {
   const alerting = (
     <Button
       icon={Bell}
-      disabled={!writable || !query.isSuccess}
+      disabled={!writable || !query.isSuccess || query.isPlaceholderData || typed !== text}
       onClick={() => open((close) => <AlertDialog log={name} condition={condition} close={close} />)}
     >
       Alert on this search
@@ -115,7 +118,7 @@ export function LogPage({ name }: { name: string }) {
                         key={value}
                         type="button"
                         title="Search for it"
-                        onClick={() => search(`${text} ${field.name}:"${value.replaceAll('"', "*")}"`.trim())}
+                        onClick={() => search(`${text} ${termFor(field.name, value)}`.trim())}
                       >
                         <span>{value}</span> <small>{Math.round(100 * share)}%</small>
                       </button>

@@ -58,6 +58,7 @@ export function RunPanel({ followed: { run, log, isLost }, focus, started, compa
           {sentence(message)} {hint && `(${hint})`}
         </Alert>
       ))}
+      {run.problems.length > 3 && <p className="hint">The log has {run.problems.length - 3} more.</p>}
       {view === "Charts" && (
         <FilteredCharts
           isLive={run.stream && run.state === "running"}

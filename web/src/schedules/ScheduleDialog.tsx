@@ -59,7 +59,11 @@ export function ScheduleDialog({ doc, edit, save, close }: Props) {
       title="Schedule"
       close={close}
       buttons={stop}
-      action={{ label: "Save the schedule", act: () => change(scheduled), disabled: !next.data?.times.length }}
+      action={{
+        label: "Save the schedule",
+        act: () => change(scheduled),
+        disabled: next.isPlaceholderData || !next.data?.times.length,
+      }}
     >
       <div className="row">
         {Object.entries(PRESETS).map(([name, expression]) => (

@@ -1,6 +1,6 @@
-import { useQuery } from "@tanstack/react-query";
 import { Plug } from "lucide-react";
 import { api, got } from "../api/client";
+import { useConnections } from "../api/connections";
 import { useSession } from "../shell/session";
 import { Ago, TextField } from "../ui/controls";
 import { Remove } from "../ui/Remove";
@@ -10,10 +10,7 @@ export function Connections() {
   const { workspace, me } = useSession();
   const isAdmin = me.role === "admin";
   const named = (name: string) => ({ path: { name }, query: { workspace } });
-  const query = useQuery({
-    queryKey: ["connections", workspace],
-    queryFn: () => got(api.GET("/api/v1/connections", { params: { query: { workspace } } })),
-  });
+  const query = useConnections(workspace);
   const fields = (
     <>
       <TextField label="Name" name="name" required hint="What workflows call it. One of the same name is replaced." />

@@ -1,0 +1,15 @@
+import { expect, test } from "vitest";
+import { withTableRenamed } from "./sql";
+
+test.each([
+  "SELECT * FROM b, # WHERE #.n IN (SELECT n FROM #.rejects)",
+  "SELECT extract(year FROM time), time IS DISTINCT FROM time, 'from time' FROM # -- from time",
+  "SELECT n, time FROM (SELECT 1) JOIN # ON f(1, time), # AS t, unnest(time) GROUP BY n, time",
+  "SELECT * FROM predict(model => #, #, target => time), degree((FROM #))",
+  "WITH time AS (SELECT 1) SELECT * FROM time",
+  "SELECT time.n FROM b AS time",
+])("only tables are renamed in %s", (query) => {
+  for (const written of ["time", "TIME", '"time"']) {
+    expect(withTableRenamed(query.replaceAll("#", written), "time", "z")).toBe(query.replaceAll("#", "z"));
+  }
+});

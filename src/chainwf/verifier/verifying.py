@@ -10,12 +10,15 @@ from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.errors import WorkflowError
 from chainwf.planner.ops import Facts, Plan
 from chainwf.runtime.request import Request
-from chainwf.verifier import completeness, conditions, conflicts
+from chainwf.verifier import completeness, conflicts
+from chainwf.verifier.assertions import assertions
 from chainwf.verifier.claims import Claim, finding
 from chainwf.verifier.control import Control
 from chainwf.verifier.deciding import Decider
 from chainwf.verifier.findings import Finding, Property
+from chainwf.verifier.overlaps import overlaps
 from chainwf.verifier.replay import Replay
+from chainwf.verifier.satisfiable import Satisfiable
 from chainwf.verifier.solver import Solver
 from chainwf.verifier.symbolic.tracing import Trace
 
@@ -39,8 +42,8 @@ def findings_of(request: Request, seconds: float = USUAL_SECONDS, budget: float 
         trace, decider = Trace(plan, engine), Decider(solver, Replay(plan, engine, max(seconds, USUAL_SECONDS)))
         control = Control(trace, decider)
         found = [
-            *map(decider.settle, (*claims_about_data(trace, decider), *conditions.assertions(trace, decider))),
-            *conditions.Satisfiable(trace, decider).findings(),
+            *map(decider.settle, (*claims_about_data(trace, decider), *assertions(trace, decider))),
+            *Satisfiable(trace, decider).findings(),
         ]
         doubtful = control.hanging_on_other_parameters()
         found = [
@@ -61,7 +64,7 @@ def claims_about_data(trace: Trace, decider: Decider) -> Iterator[Claim]:
     yield from completeness.of_filters(trace, decider)
     yield from conflicts.of_joins(trace)
     yield from conflicts.of_keys(trace)
-    yield from conditions.overlaps(trace)
+    yield from overlaps(trace)
 
 
 def _doubted(found: Finding) -> Finding:

@@ -1,13 +1,11 @@
-"""`satisfiable`, `disjoint` and `assertion`: what a node's conditions can and cannot do."""
+"""`satisfiable`: whether any row can meet a node's conditions."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 from sqlglot import exp
 
 from chainwf.components.columns import CaseWhen
 from chainwf.components.combining import Join
-from chainwf.components.expect import Expect
 from chainwf.components.rows import Route, Where
 from chainwf.components.summaries import GroupBy
 from chainwf.dialect import trees
@@ -15,15 +13,15 @@ from chainwf.dialect.parameters import PARAMETER
 from chainwf.dialect.syntax import to_sql
 from chainwf.errors import excerpt
 from chainwf.planner.ops import Op
-from chainwf.verifier.claims import Claim, fails, finding, nodes_of, passing, rows_where, uses_parameters
+from chainwf.verifier.claims import fails, finding, nodes_of, passing, rows_where, uses_parameters
 from chainwf.verifier.deciding import Decider
 from chainwf.verifier.findings import Finding
-from chainwf.verifier.symbolic.rows import Row, Scope
-from chainwf.verifier.symbolic.terms import Term, reached, some
+from chainwf.verifier.overlaps import MOST_COMPARED_CASES
+from chainwf.verifier.symbolic.rows import Row
+from chainwf.verifier.symbolic.terms import Term, reached
 from chainwf.verifier.symbolic.tracing import Trace
 from chainwf.workflow.graph import Ref
 
-_MOST_COMPARED_CASES = 50
 _ALWAYS_REPLAYED = 12
 _MOST_REPLAYED = 400
 _PLAIN = ("read", "values", "where", "route", "derive", "select", "drop", "rename", "sort", "union", "expect")
@@ -80,7 +78,7 @@ class Satisfiable:
                 for junction in trace.queries[op.ref].junctions[:1]:
                     both = junction.left.row.member & junction.right.member
                     yield from self._of_port(op, "the join", both, junction.condition)
-            elif isinstance(component, Route | CaseWhen) and ref and len(component.cases) <= _MOST_COMPARED_CASES:
+            elif isinstance(component, Route | CaseWhen) and ref and len(component.cases) <= MOST_COMPARED_CASES:
                 row, passed = trace.rows[ref], list[exp.Expr]()
                 for number, when in enumerate((case.when for case in component.cases), 1):
                     condition = trees.all_of([*map(fails, passed), when.tree])
@@ -142,61 +140,3 @@ def _tests_parameters(node: exp.Expr) -> bool:
     """Whether it is a test of nothing but parameters, which turns a filter on and off."""
     is_test = isinstance(node, exp.Predicate) or isinstance(node.parent, exp.Connector | exp.Not | exp.Where | None)
     return is_test and not node.find(exp.Column) and uses_parameters(node)
-
-
-def overlaps(trace: Trace) -> Iterator[Claim]:
-    for op, component in nodes_of(trace.plan):
-        if isinstance(component, Route | CaseWhen) and (ref := trace.input_of(op)):
-            row, cases = trace.rows[ref], [case.when.tree for case in component.cases]
-            ports = [getattr(case, "port", place) for place, case in enumerate(component.cases)]
-            pairs = [(a, b) for a, b in combinations(range(len(cases)), 2) if ports[a] != ports[b]]
-            if pairs and len(cases) <= _MOST_COMPARED_CASES:
-                holds = [trace.holds(op, case, row) for case in cases]
-                taken = trees.array(
-                    trees.case([(case, trees.literal(str(port)))]) for case, port in zip(cases, ports, strict=True)
-                )
-                yield Claim(
-                    op,
-                    "disjoint",
-                    row.member & some(holds[a] & holds[b] for a, b in pairs),
-                    row.origins,
-                    rows_where(ref, trees.expression("len(list_distinct($taken)) > 1", taken=taken)),
-                    "no row meets two cases",
-                    "some rows meet several cases, and only the first counts",
-                    about=tuple(cases),
-                )
-
-
-def assertions(trace: Trace, decider: Decider) -> Iterator[Claim]:
-    """A check that only guards what was read is a warning. One that the workflow itself should meet is an error."""
-    for op, expect in nodes_of(trace.plan):
-        if not (isinstance(expect, Expect) and (ref := trace.input_of(op))):
-            continue
-        row, source = trace.rows[ref], trace.plan.ops[ref].full_schema
-        checks = {f"the check '{name}'": check.tree for name, check in expect.checks.items()}
-        for column in filter(None, map(source.find, expect.not_null)):
-            checks[f"not_null of '{column.name}'"] = trees.expression("$x IS NOT NULL", x=trees.column(column.name))
-        for place, (what, check) in enumerate(checks.items()):
-            holds = trace.holds(op, check, row)
-            broken = row.member & ~holds
-            never = decider.can_break(broken) != "unsat" and decider.can_hold(row.member & holds) == "unsat"
-            is_ours = place < len(expect.checks) and expect.on_bad_rows == "fail" and _is_shaped(row, check, holds)
-            yield Claim(
-                op,
-                "assertion",
-                broken,
-                row.origins,
-                rows_where(ref, fails(check)),
-                f"{what} follows from what precedes it",
-                f"every row fails {what}" if never else f"{what} does not follow from what precedes it",
-                "error" if never or is_ours else "warning",
-                may_pass=not never,
-                about=(check,),
-            )
-
-
-def _is_shaped(row: Row, check: exp.Expr, holds: Term) -> bool:
-    """Whether earlier nodes compute or filter a column of the check."""
-    cells = filter(None, map(Scope(row, {}).cell, check.find_all(exp.Column)))
-    shared = set(reached([holds])[0]) & set(reached(row.tests)[0])
-    return any(cell.is_computed for cell in cells) or any(not term.operator for term in shared)

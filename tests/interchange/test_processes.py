@@ -236,3 +236,11 @@ def test_a_lone_condition_counts_and_no_branch_is_left_out(project):
         assert (project / "o.csv").exists() == (n > 5)
     with pytest.raises(chainwf.WorkflowError, match="the rows of b would be left out"):
         workflow_of(drawn("s>a s>b a>p b>p p>w w>e", **tasks, b=tasks["a"]), "p.bpmn", project.folder)
+
+
+def test_a_choice_of_start_events_and_a_later_version_are_refused(project):
+    process = drawn("s1>a s2>b a>x b>x x>e")
+    with pytest.raises(chainwf.WorkflowError, match="a choice between start events"):
+        workflow_of(process, "p.bpmn", project.folder)
+    with pytest.raises(chainwf.WorkflowError, match="needs a newer chainwf"):
+        workflow_of(replace(drawn("s>a a>e"), properties={"version": "2"}), "p.bpmn", project.folder)

@@ -20,6 +20,8 @@ from chainwf.workflow.document import Workflow, contents
 from chainwf.workflow.graph import Ref
 from chainwf.workflow.tree import Scalar
 
+VERSION = "1"
+"""Of the properties that start with `chainwf:`."""
 AS_YAML = ":yaml"
 GUARD = {"role": "guard"}
 
@@ -34,7 +36,8 @@ def process_of(workflow: Workflow) -> Process:
     document = contents(workflow)
     header = {key: value for key, value in document.tree.items() if key != "nodes"}
     process = _Drawing(nodes, document.tree["nodes"]).process
-    process.name, process.properties = document.name, {"header": to_yaml(header), "source": workflow.text}
+    process.name = document.name
+    process.properties = {"version": VERSION, "header": to_yaml(header), "source": workflow.text}
     return process
 
 

@@ -2,35 +2,29 @@
 
 import re
 import textwrap
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from chainwf.components import catalogue
 from chainwf.components.rows import OTHERWISE
-from chainwf.errors import NodeError, Problem, WorkflowError, excerpt, listing
+from chainwf.errors import NodeError, excerpt, listing
 from chainwf.interchange.exporting import AS_YAML, GUARD, process_of
 from chainwf.interchange.outline import needs_of, outline
 from chainwf.interchange.patterns import node_name, nodes_for
+from chainwf.interchange.preparing import is_configured, prepared
 from chainwf.interchange.process import Element, Flow, Process, refusal
-from chainwf.interchange.soundness import soundness_of
 from chainwf.plan.schema import unused_name
-from chainwf.verifier.findings import as_problem
 from chainwf.workflow.builder import to_yaml
 from chainwf.workflow.document import Workflow
 from chainwf.workflow.graph import Ref, in_order
 from chainwf.workflow.reader import read_tree
 from chainwf.workflow.tree import Scalar, plain
 
-_JOINING = "branches that run side by side must meet at a parallel gateway"
 _WITHOUT_ROWS = ("and", "placeholder")
 
 
 def workflow_of(process: Process, file: str, folder: Path) -> Workflow:
-    whole, process = process, _flattened(process)
-    problems = _meaningless(process, file)
-    if problems := problems or [as_problem(one) for one in soundness_of(whole, file) if one.severity == "error"]:
-        raise WorkflowError(replace(one, hint=_JOINING) if "unsafe" in one.message else one for one in problems)
+    process = prepared(process, file)
     made = _Importer(process, file, folder).document()
     if source := process.properties.get("source"):
         original = Workflow(source, folder, file)
@@ -41,52 +35,6 @@ def workflow_of(process: Process, file: str, folder: Path) -> Workflow:
 
 def _said(document: dict[str, Any]) -> object:
     return plain(read_tree(to_yaml(document))[0])
-
-
-def _is_configured(element: Element) -> bool:
-    return "type" in element.properties or "pattern" in element.properties
-
-
-def _flattened(process: Process) -> Process:
-    """A sub-process that is no pattern gives way to its contents."""
-    flat = replace(process, elements={}, flows=list(process.flows))
-    for id, element in process.elements.items():
-        if not (element.inner and element.inner.elements) or _is_configured(element) or element.foreign:
-            flat.add(element)
-            continue
-        inner, last = _flattened(element.inner), flat.add(Element(f"{id} end", "inclusive", f"{element.label} done"))
-        flat.add(replace(element, kind="event", inner=None))
-        flat.elements |= inner.elements
-        flat.flows = [*(replace(flow, source=last) if flow.source == id else flow for flow in flat.flows), *inner.flows]
-        flat.flows += [Flow(id, first) for first, flows in inner.flows_by("target").items() if not flows]
-        flat.flows += [Flow(end, last) for end, flows in inner.flows_by("source").items() if not flows]
-    return flat
-
-
-def _meaningless(process: Process, file: str) -> list[Problem]:
-    def problem(element: Element, what: str) -> Problem:
-        message = f"the {element.tag} {excerpt(element.label)}: {what} has no meaning in a workflow"
-        return Problem(message=message, file=file, line=element.line)
-
-    outgoing, found = process.flows_by("source"), []
-    for id, element in process.elements.items():
-        ways = outgoing[id]
-        if element.foreign:
-            found.append(problem(element, element.foreign))
-        elif (
-            len(ways) > 1
-            and element.kind != "exclusive"
-            and (element.kind == "inclusive" or any(w.condition for w in ways))
-            and element.tag
-        ):
-            found.append(problem(element, "taking some of several flows"))
-    if len(process.pools) > 1:
-        what = "a messageFlow between pools" if process.messages else "more than one process"
-        found.append(Problem(message=f"{what} has no meaning in a workflow", file=file))
-    for cycle in in_order({id: [flow.target for flow in flows] for id, flows in outgoing.items()})[1][:1]:
-        names = listing(excerpt(process.elements[id].label) for id in cycle[1:])
-        found.append(problem(process.elements[cycle[0]], f"the loop through {names}"))
-    return found
 
 
 class _Importer:
@@ -153,9 +101,7 @@ class _Importer:
                 before = [self._put(label, self._connected(settings, before), before, element)]
         if chooses:
             settings = (
-                self._specified(element)[0]
-                if element.kind != "task" and _is_configured(element)
-                else {"type": "switch"}
+                self._specified(element)[0] if element.kind != "task" and is_configured(element) else {"type": "switch"}
             )
             name = self._put(
                 element.label if element.kind != "task" else f"after {element.label}",
@@ -164,7 +110,7 @@ class _Importer:
                 element if element.kind != "task" else None,
             )
             ports = self._branch(name, ways, ports)
-            if not _is_configured(element) and len(before) == 1 and self._gives_rows(before[0]):
+            if not is_configured(element) and len(before) == 1 and self._gives_rows(before[0]):
                 settings["input"] = before[0]
             before = [name]
         has_ports = len(before) == 1 and (

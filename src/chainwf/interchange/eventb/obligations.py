@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chainwf.interchange.eventb.formulas import KEY, RECORD, Changes, Formula, declaration, to_smt
+from chainwf.interchange.eventb.formulas import KEY, RECORD, Formula
 from chainwf.interchange.eventb.model import Event, Level
+from chainwf.interchange.eventb.smt import Changes, declaration, to_smt
 from chainwf.verifier.solver import Solver
 
 INITIALISATION = "INITIALISATION"

@@ -122,6 +122,8 @@ def test_check_finds_mistakes_before_training(project, node, message):
     [
         ('"version": 1', '"version": 2', "version 2"),
         ('"first": 1', '"first": 0', "damaged"),
+        ('"threshold": 5.0, ', "", "damaged"),
+        ('"rows"', '"offset": 1, "rows"', "damaged"),
         ('"feature": 0', '"feature": 5', "damaged"),
         ('"BOOLEAN"', '"INT); DROP TABLE t; --"', "damaged"),
         ("chainwf-model", "other", "not a chainwf model"),
@@ -226,3 +228,23 @@ def test_cross_validation_tests_each_row_once_on_a_model_that_has_not_seen_it(le
     (apart,) = learn("c45", rows, target="y", folds=4, fold_keys=["family"], show=["m.validation"])
     assert [(fold["rows"], fold["accuracy"] > 0.9) for fold in mixed] == [(200, True)] * 3
     assert [(fold["rows"], fold["accuracy"] < 0.7) for fold in apart] == [(150, True)] * 4
+
+
+@pytest.mark.parametrize(("trained", "given"), [("TIMESTAMP", "TIMESTAMPTZ"), ("TIMESTAMPTZ", "TIMESTAMP")])
+def test_times_with_and_without_a_zone_meet_on_the_workflows_clock(project, trained, given):
+    rows = "SELECT CAST(TIMESTAMP '2026-01-01' + to_hours(n) AS %s) AS t, n > 11 AS y FROM range(24) r(n)"
+    found = project.run(
+        f"""
+        timezone: Europe/Istanbul
+        nodes:
+          old: {{type: sql, query: "{rows % trained}"}}
+          new: {{type: sql, query: "{rows % given}"}}
+          tree: {{type: c45, input: old, target: y, features: [t]}}
+          out: {{type: predict, input: new, model: tree}}
+    """,
+        show=["out", "tree.rules"],
+    )
+    assert found["out"]["prediction"].to_pylist() == found["out"]["y"].to_pylist()
+    for rule in found["tree.rules"].to_pylist():
+        check = f"timezone: Europe/Istanbul\nnodes:\n  out:\n    type: sql\n    query: |\n      FROM ({rows % trained}) WHERE {rule['condition']}"
+        assert [str(row["y"]).lower() for row in project.rows(check)] == [rule["prediction"]] * 12

@@ -33,7 +33,7 @@ class _Labelling(Learner):
             raise NodeError(f"'{rows.label}' has a column '{name}' already", "rename or drop it first", setting="input")
         features, notes = self.candidates(rows)
         lesson = Lesson(features, bool(self.features), scale=getattr(self, "scale", True), notes=notes)
-        query = rows.with_columns({slot(column.name): value_of(column, column.family) for column in features})
+        query = rows.with_columns({slot(column.name): value_of(column, column) for column in features})
         schema = Schema.of([*rows.schema, *added])
         return {"": Procedure(query, nearby(partial(run, lesson)), schema, fingerprint_of(self), keeps_order=True)}
 

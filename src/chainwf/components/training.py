@@ -319,7 +319,7 @@ def _task(lesson: Lesson) -> Task:
 
 
 def _values(lesson: Lesson, rows: Table) -> list[exp.Expr]:
-    values = {column.name: value_of(column, column.family) for column in lesson.features}
+    values = {column.name: value_of(column, column) for column in lesson.features}
     if lesson.target:
         values[lesson.target.name] = target_of(rows.column(lesson.target.name), lesson.target)
     return [trees.named(value, slot(name)) for name, value in values.items()]

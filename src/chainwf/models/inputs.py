@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from chainwf.dialect import trees
 from chainwf.errors import NodeError, listing, suggest
-from chainwf.plan.schema import NUMBER, TEXT, Column
+from chainwf.plan.schema import INSTANT, NUMBER, TEXT, Column
 from chainwf.plan.table import Table
 
 USABLE = ("numbers", "dates", "text", "booleans")
@@ -17,13 +17,13 @@ def slot(name: str) -> str:
     return f"__chainwf {name}"
 
 
-def value_of(column: Column, holds: str) -> exp.Expr:
-    """A finite number, or text. A date is its seconds since 1970."""
+def value_of(column: Column, trained: Column) -> exp.Expr:
+    """A finite number, or text, as for the column that was `trained` on. A date is its seconds since 1970."""
     value: exp.Expr = trees.column(column.name)
-    if holds not in ("numbers", "dates"):
+    if trained.family not in ("numbers", "dates"):
         return trees.cast(value, TEXT)
     if column.family == "dates":
-        value = trees.call("epoch", value)
+        value = trees.call("epoch", trees.cast(value, INSTANT if trained.type == INSTANT else "TIMESTAMP"))
     if column.type in ("DOUBLE", "FLOAT"):
         value = trees.expression("CASE WHEN isfinite($x) THEN $x END", x=value)
     return trees.cast(value, NUMBER)
@@ -33,7 +33,7 @@ def target_of(column: Column, target: Column) -> exp.Expr:
     """Whole numbers stay as they are, since a double would merge large ones."""
     if column.is_whole and target.is_whole:
         return trees.column(column.name)
-    return value_of(column, target.family)
+    return value_of(column, target)
 
 
 def values_for(wanted: Iterable[Column], rows: Table) -> dict[str, exp.Expr]:
@@ -50,5 +50,5 @@ def values_for(wanted: Iterable[Column], rows: Table) -> dict[str, exp.Expr]:
         if not (found.mixes_with(column) or (column.family == "text" and found.is_whole)):
             message = f"the model was trained on {column.family} in '{column.name}', but here it holds {found.family}"
             raise NodeError(message, found.why_text or "cast it first, in a 'derive'", setting="input")
-        values[slot(column.name)] = value_of(found, column.family)
+        values[slot(column.name)] = value_of(found, column)
     return values

@@ -16,23 +16,24 @@ MOST_LEAVES = 64
 
 Holds = Literal["numbers", "dates", "text", "booleans"]
 TARGET_TYPES = r"VARCHAR|BOOLEAN|FLOAT|DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\(\d+,\d+\)"
-_TYPES = {"numbers": NUMBER, "dates": INSTANT, "text": TEXT, "booleans": BOOLEAN}
+_TYPES = {"numbers": NUMBER, "dates": "TIMESTAMP", "text": TEXT, "booleans": BOOLEAN}
 
 Weight = Annotated[float, Field(ge=0)]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False, extra="forbid")
 
 
 class Feature(_Part):
     """A number is used as (x - mean) / spread, where the spread is its `deviation` or 1.
 
-    `shares` tell how common each category is.
+    `shares` tell how common each category is. Dates that are `zoned` were instants, and others times on a clock.
     """
 
     name: str
     holds: Holds
+    zoned: bool = False
     mean: float = 0
     spread: float = Field(default=1, gt=0)
     deviation: float = Field(default=0, ge=0)
@@ -50,7 +51,7 @@ class Feature(_Part):
 
     @property
     def column(self) -> Column:
-        return Column(self.name, _TYPES[self.holds])
+        return Column(self.name, INSTANT if self.zoned else _TYPES[self.holds])
 
 
 class Target(_Part):
@@ -143,6 +144,8 @@ class Model(_Part):
         _require(all(len(f.shares) == len(f.categories) for f in self.features), "its categories")
         if self.tree:
             _require(all((b.feature or 0) < max(1, len(self.features)) for b in self.tree), "its tree's features")
+            tests = [(b.threshold, self.features[b.feature]) for b in self.tree if b.feature is not None]
+            _require(all((bound is not None) == f.is_number for bound, f in tests), "its tree's thresholds")
             _require(_is_tree(map(self.children, self.tree), len(self.tree)), "its tree's branches")
             _require(all(len(b.weights) == len(self.classes) for b in self.tree), "its tree's weights")
             _require(sum(self.tree[0].weights) > 0, "its tree's weights")

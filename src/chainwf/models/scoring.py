@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from chainwf.models.formulas import TIE
 from chainwf.models.matrices import Array, design, matrix_of, slices
-from chainwf.models.model import Booster, Ensemble, Model
+from chainwf.models.model import MOST_LEAVES, Booster, Ensemble, Model
 from chainwf.models.routing import Routes
 
-_ALL_LEAVES = 2**64 - 1
+_ALL_LEAVES = 2**MOST_LEAVES - 1
 _MOST_ENTRIES = 2_000_000
 
 
@@ -109,7 +109,7 @@ class _Forest:
         count = len(ensemble.trees)
         self._intercepts = np.array(ensemble.intercepts)[:, None]
         self._outputs = (np.arange(len(self._intercepts))[:, None] == [t.output for t in ensemble.trees]).astype(float)
-        self._values = np.zeros((count, 64))
+        self._values = np.zeros((count, MOST_LEAVES))
         tests: list[list[_Test]] = [[] for _ in range(features)]
         for number, tree in enumerate(ensemble.trees):
             self._number(tree, number, 0, 0, tests)
@@ -119,7 +119,7 @@ class _Forest:
         left = np.full((matrix.shape[1], len(self._values)), _ALL_LEAVES, np.uint64)
         for feature, thresholds, masks in self._tables:
             left &= masks[thresholds.searchsorted(matrix[feature]) + np.isnan(matrix[feature])]
-        leaves = np.bitwise_count((left - np.uint64(1)) & ~left) + np.arange(len(self._values)) * 64
+        leaves = np.bitwise_count((left - np.uint64(1)) & ~left) + np.arange(len(self._values)) * MOST_LEAVES
         scores: Array = self._outputs @ self._values.take(leaves).T + self._intercepts
         return scores
 

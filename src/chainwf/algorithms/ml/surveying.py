@@ -15,7 +15,7 @@ from chainwf.models.lesson import ID_LIKE, Lesson
 from chainwf.models.model import Feature, Holds, Target
 from chainwf.plan.bench import Bench
 from chainwf.plan.protocols import Stored
-from chainwf.plan.schema import Column
+from chainwf.plan.schema import INSTANT, Column
 
 MOST_CLASSES = 200
 _MOST_COUNTED = 1_000
@@ -72,7 +72,7 @@ class _Look:
 
 def _feature(look: _Look, column: Column, lesson: Lesson, notes: list[str]) -> tuple[Feature, str | None]:
     """With the reason, if it is of no use."""
-    feature = Feature(name=column.name, holds=cast(Holds, column.family))
+    feature = Feature(name=column.name, holds=cast(Holds, column.family), zoned=column.type == INSTANT)
     if column.name in look.numbers:
         known, low, high, mean, deviation = look.numbers[column.name]
         if low == high:

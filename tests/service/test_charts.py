@@ -132,3 +132,12 @@ def test_a_map_adds_up_each_place_and_counts_the_rows_with_none(draw):
     picture = draw(f"SELECT *, current_date AS day {rows}", kind="map", x="x", y="y", series="city", value="n")
     assert {one["name"]: one["points"] for one in picture["series"]} == {"a": [[29, 41, 3]], "b": [[33, 40, 5]]}
     assert picture["notes"] == ["left out: 1 row with no longitude and latitude"]
+
+
+def test_large_ranges_have_their_own_labels_and_a_repeated_hour_its_own_point(user, draw):
+    ranges = draw("SELECT 1000000000 + n AS id FROM range(1001) t(n)", kind="bar", x="id")
+    assert ranges["x"]["categories"][:2] == ["1000000000", "1000000020"]
+    hours = "SELECT TIMESTAMPTZ '2026-10-24 23:00:00Z' + to_hours(n) AS t, n FROM range(4) r(n)"
+    text = json.dumps({"timezone": "Europe/Berlin"} | json.loads(flow(hours, kind="line", x="t", y="n")))
+    (line,) = user.look(f"/runs/{ran(user, text)}/charts")["pictures"]
+    assert [(x // 3_600_000 % 24, y) for x, y in line["series"][0]["points"]] == [(1, 0), (2, 1), (2, 2), (3, 3)]

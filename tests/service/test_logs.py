@@ -137,7 +137,7 @@ def test_searches(user):
         user,
         {"msg": "Disk 100% full", "code": 500, "host": "web1"},
         {"msg": "fine", "code": 200, "host": "db"},
-        {"code": 404},
+        {"code": 404, "a b": 'say "*"'},
     )
     searches = {
         "DISK": 1,
@@ -148,6 +148,9 @@ def test_searches(user):
         "host:* fine": 1,
         "it's": 0,
         "cod:1": None,
+        'host:"*"': 0,
+        'host:"web*"': 0,
+        '"a b":"say ""*"""': 1,
     }
     assert {text: total(user, text) for text in searches} == searches
 

@@ -1,6 +1,7 @@
 """Place a column's values along an axis."""
 
 import datetime
+import math
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,6 +18,9 @@ PLACE = "__chainwf_place"
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _LONGEST_LABEL = 200
+_CLOCKS_WENT_BACK = "SELECT 1 FROM $rows WHERE CAST(CAST($x AS TIMESTAMP) AS TIMESTAMPTZ) <> $x LIMIT 1"
+_SECOND_PASS = "$place + if(CAST($x - INTERVAL 1 HOUR AS TIMESTAMP) = CAST($x AS TIMESTAMP), 0.5, 0)"
+"""Half a millisecond keeps the two hours of one name from being added up."""
 _CATEGORIES = """SELECT k, total FROM (
         SELECT $key AS k, $order AS o, count(*) OVER () AS total FROM $rows GROUP BY 1
         ORDER BY abs($weight) DESC NULLS LAST, 1 LIMIT $most)
@@ -65,6 +69,9 @@ def continuous(rows: Rows, column: Column) -> Placing:
     value = finite(trees.column(column.name))
     place = trees.call("epoch_ms", trees.cast(value, "TIMESTAMP")) if column.family == "dates" else value
     place = trees.cast(place, NUMBER)
+    if column.type == INSTANT and rows.statement.timezone != "UTC" and rows.ask(_CLOCKS_WENT_BACK, x=value):
+        place = trees.expression(_SECOND_PASS, place=place, x=value)
+        rows.notes.append(f"the clocks went back, so some values of {column.name} come twice")
     ((lost,),) = rows.ask("SELECT count(*) - count($place) FROM $rows", place=place)
     if lost:
         rows.notes.append(f"left out: {counted(lost, 'row')} with no finite {column.name}")
@@ -104,7 +111,8 @@ def ranges(rows: Rows, column: Column, count: int) -> Placing:
     if column.family == "dates":
         labels = [(_EPOCH + datetime.timedelta(milliseconds=edge)).isoformat(" ", "seconds") for edge in edges]
     else:
-        labels = [f"{edge:.6g}" for edge in edges]
+        digits = max(6, math.ceil(math.log10(max(abs(low), abs(high), step) / step)) + 2)
+        labels = [f"{edge:.{min(digits, 17)}g}" for edge in edges]
     rows.notes.append(f"{column.name} is cut into {count} equal ranges, each named by its start")
     template = "CASE WHEN $x IS NOT NULL THEN least(floor(($x - $low) / $step), $last) END"
     parts = {"low": trees.literal(low), "step": trees.literal(step), "last": trees.literal(count - 1)}

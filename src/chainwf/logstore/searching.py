@@ -8,16 +8,21 @@ from chainwf.dialect import trees
 from chainwf.errors import NodeError, excerpt, suggest
 from chainwf.plan.schema import TEXT, Column, Schema
 
-_TERM = re.compile(r"""(-?)(?:([\w.@-]+)(:|[<>]=?))?(?:"([^"]*)"?|(\S+))""")
+_QUOTED = r'(?:[^"]|"")*+'
+_TERM = re.compile(rf"""(-?)(?:(?:([\w.@-]+)|"({_QUOTED})")(:|[<>]=?))?(?:"({_QUOTED})"?|(\S+))""")
 
 
 def condition_for(search: str, fields: Schema) -> exp.Expr:
-    """All terms must hold. A term is a word, a "phrase", field:value or field>value; a minus before it negates it."""
+    """All terms must hold. A term is a word, a "phrase", field:value or field>value; a minus before it negates it.
+
+    In quotes, a star is no wildcard, and a quote is written twice.
+    """
     tests = []
     for term in _TERM.finditer(search):
-        minus, name, operator, text = term[1], term[2], term[3], term[5] or term[4] or ""
+        minus, name, operator = term[1], term[2] or _unquoted(term[3]), term[4]
+        text = term[6] or _unquoted(term[5])
         if name and (column := fields.find(name)):
-            test = _compared(column, operator, text)
+            test = _compared(column, operator, text, is_quoted=not term[6])
         elif name and re.fullmatch(r"[A-Za-z_]\w*", name) and not text.startswith(("//", ":")):
             hint = suggest(name, fields.names, "fields")
             raise NodeError(f"no field '{name}'", f"{hint}; to search for the text itself, put it in double quotes")
@@ -29,13 +34,17 @@ def condition_for(search: str, fields: Schema) -> exp.Expr:
     return trees.all_of(tests)
 
 
-def _compared(column: Column, operator: str, text: str) -> exp.Expr:
+def _unquoted(text: str | None) -> str:
+    return (text or "").replace('""', '"')
+
+
+def _compared(column: Column, operator: str, text: str, is_quoted: bool) -> exp.Expr:
     value: exp.Expr = trees.column(column.name)
-    if text == "*" and operator == ":":
+    if text == "*" and operator == ":" and not is_quoted:
         return trees.expression("$x IS NOT NULL", x=value)
     is_number = bool(re.fullmatch(r"-?\d+(\.\d+)?", text))
     if operator == ":" and not (is_number and column.family == "numbers"):
-        pattern = re.sub(r"[%_\\]", r"\\\g<0>", text).replace("*", "%")
+        pattern = re.sub(r"[%_\\]", r"\\\g<0>", text).replace("*", "*" if is_quoted else "%")
         return trees.expression(
             "$x ILIKE $pattern ESCAPE '\\'", x=trees.cast(value, TEXT), pattern=trees.literal(pattern)
         )

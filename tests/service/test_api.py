@@ -182,7 +182,7 @@ def test_inspect_says_how_a_file_is_read(user):
 def test_components_come_with_their_schemas(user):
     where = next(component for component in user.look("/components") if component["type"] == "where")
     assert where["settings"]["required"] == ["input", "condition"]
-    assert "nodes" in user.look("/schema")["properties"]
+    assert "nodes" in user.look("/schema/header")["properties"]
 
 
 def test_prometheus_reads_the_metrics(site, user):

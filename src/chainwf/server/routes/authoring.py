@@ -50,12 +50,6 @@ def list_components() -> list[reference.Described]:
     return _components()
 
 
-@router.get("/schema")
-def get_schema() -> dict[str, Any]:
-    """The JSON Schema of workflow files."""
-    return _schema()
-
-
 @router.get("/schema/header")
 def get_header_schema() -> dict[str, Any]:
     """The JSON Schema of a workflow's own settings, in the form that components have theirs."""
@@ -104,7 +98,6 @@ def run_sql(place: Here, sandbox: Children, given: Script) -> Any:
 
 
 _components = cache(reference.components)
-_schema = cache(reference.json_schema)
 
 
 def _ask(place: Place, sandbox: Sandbox, task: str, *arguments: object) -> Any:

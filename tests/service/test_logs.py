@@ -259,3 +259,18 @@ def test_a_backup_restores_everything(idle_site, tmp_path, postgresql):
         user.base_url = f"{other.url}/api/v1"
         assert user.rows(user.wait(user.submit(show=["out"]), "succeeded"), offset=200)[0][0] == 200
         assert (other.home / "secret.key").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_damaged_backup_restores_nothing(idle_site, tmp_path):
+    (tmp_path / "flow.yaml").write_text("version: 1\nname: mine\nnodes:\n  a: {type: sql, query: SELECT 1 AS n}")
+    assert idle_site.cli("run", tmp_path / "flow.yaml").returncode == 0
+    assert "mine" in idle_site.cli("runs", "list").stdout
+    assert idle_site.cli("backup", tmp_path / "backup.tgz").returncode == 0
+    whole = (tmp_path / "backup.tgz").read_bytes()
+    with closing(Site(tmp_path / "new" / "home", "")) as other:
+        for damaged in (whole[: len(whole) // 2], whole[:-8] + bytes(4) + whole[-4:], b"text"):
+            (tmp_path / "damaged.tgz").write_bytes(damaged)
+            assert "damaged.tgz is not a whole backup" in other.cli("restore", tmp_path / "damaged.tgz").stderr
+        assert "mine" not in other.cli("runs", "list").stdout
+        assert other.cli("restore", tmp_path / "backup.tgz").returncode == 0
+        assert "mine" in other.cli("runs", "list").stdout

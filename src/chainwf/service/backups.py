@@ -3,11 +3,13 @@
 So a backup from SQLite can be restored to PostgreSQL, and the other way round.
 """
 
+import gzip
 import json
 import os
 import shutil
 import sqlite3
 import tarfile
+import zlib
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
 from pathlib import Path
@@ -18,7 +20,7 @@ from chainwf.connectors.files import atomic
 from chainwf.errors import Problem, RunError, invalid
 from chainwf.folders import Scratch, data_home, locked
 from chainwf.logstore import buffer
-from chainwf.metadata.store import Store
+from chainwf.metadata.store import Store, Writing
 from chainwf.metadata.tables import REVISION, metadata, runs, users, workflows
 
 VERSION = 1
@@ -55,23 +57,38 @@ def restore(path: Path) -> None:
             raise invalid(f"{home} is in use, and a restore would overwrite it", "set CHAINWF_HOME to a new folder")
         with Scratch(home, _WORK) as work:
             try:
-                with tarfile.open(path) as archive:
-                    archive.extractall(work, filter=_plain_member)
-                found = json.loads((work / _MANIFEST).read_bytes())
-            except (OSError, EOFError, ValueError, tarfile.TarError) as error:
+                _unpack(path, work)
+                with store.writing() as writing:
+                    _load_tables(writing, work / "tables")
+                    if not store.is_local:
+                        writing.execute(sa.text("SELECT setval('audit_id_seq', coalesce(max(id), 1)) FROM audit"))
+                    shutil.copytree(work / "home", home, copy_function=os.replace, dirs_exist_ok=True)
+            except (EOFError, ValueError, KeyError, tarfile.TarError, zlib.error, gzip.BadGzipFile) as error:
                 raise invalid(f"{path} is not a whole backup of chainwf: {error}") from None
-            if (found["version"], found["revision"]) != (VERSION, REVISION):
-                raise invalid(f"{path} is from a newer chainwf")
-            with store.writing() as writing:
-                for table in reversed(metadata.sorted_tables):
-                    writing.delete(table)
-                for table in metadata.sorted_tables:
-                    with (work / "tables" / f"{table.name}.jsonl").open() as lines:
-                        while rows := list(map(json.loads, islice(lines, 1_000))):
-                            writing.connection.execute(table.insert(), rows)
-                if not store.is_local:
-                    writing.connection.exec_driver_sql("SELECT setval('audit_id_seq', coalesce(max(id), 1)) FROM audit")
-                shutil.copytree(work / "home", home, copy_function=os.replace, dirs_exist_ok=True)
+            except OSError as error:
+                raise invalid(f"cannot restore {path}: {error.strerror or error}") from None
+            except sa.exc.DBAPIError as error:
+                raise invalid(f"the database refuses the rows of {path}: {str(error.orig).splitlines()[0]}") from None
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    with tarfile.open(path) as archive:
+        archive.extractall(folder, filter=_plain_member)
+        archive.fileobj.read(-1)  # The checksum is tested only at the very end.
+        if _MANIFEST not in archive.getnames():
+            raise ValueError(f"it has no {_MANIFEST}")
+    found = json.loads((folder / _MANIFEST).read_bytes())
+    if (found["version"], found["revision"]) != (VERSION, REVISION):
+        raise invalid(f"{path} is from a newer chainwf")
+
+
+def _load_tables(writing: Writing, folder: Path) -> None:
+    for table in reversed(metadata.sorted_tables):
+        writing.delete(table)
+    for table in metadata.sorted_tables:
+        with (folder / f"{table.name}.jsonl").open() as lines:
+            while rows := list(map(json.loads, islice(lines, 1_000))):
+                writing.connection.execute(table.insert(), rows)
 
 
 def _plain_member(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:

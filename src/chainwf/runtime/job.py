@@ -130,6 +130,11 @@ class Job:
             self._session.cancel()
         return not self._committing
 
+    def abandon(self) -> None:
+        """Remove what it has prepared, without waiting for its thread. A commit under way is left alone."""
+        if self.cancel() and isinstance(step := self.stage.root.step, Deliver):
+            step.sink.abort()
+
     def _stop_if_cancelled(self) -> None:
         if self._cancelled:
             raise NodeError("cancelled")

@@ -69,6 +69,8 @@ class Workers:
                 other.job.cancel()
             time.sleep(0.01)
             others = [other for other in others if other.thread and other.thread.is_alive()]
+        for other in others:  # A partitioned write can be slow to stop.
+            other.job.abandon()
 
     def _work(self, running: Running) -> None:
         try:

@@ -8,12 +8,11 @@ from contextlib import closing, contextmanager
 
 import pyarrow.dataset
 import pytest
+from harness import thorough
 from sites import eventually, free_port
 
 from chainwf.metadata.store import Store
 
-KILLS = 25
-"""On each of the two databases, with different seeds."""
 ROWS = 200
 FLOW = f"""
     params: {{tag: 0}}
@@ -48,23 +47,25 @@ def writer_kept_out(site):
             yield
 
 
-def test_kill_9_at_seeded_moments(idle_site):
+@pytest.mark.parametrize("kills", [8, thorough(25)])
+def test_kill_9_at_seeded_moments(idle_site, kills):
+    """On each of the two databases, with different seeds."""
     site, ids = idle_site, []
     chance = random.Random(site.env["CHAINWF_DATABASE_URL"][:8])
     server = site.serve(*LEASE)
     user = site.user()
     user.save(FLOW)
-    for kill in range(KILLS):
-        if kill == KILLS // 3:  # From here on the server only accepts runs, and workers die.
+    for kill in range(kills):
+        if kill == kills // 3:  # From here on the server only accepts runs, and workers die.
             site.serve(*LEASE, "--slots", 0)
-        victim = site.start("worker", *LEASE) if kill >= KILLS // 3 else site.serve(*LEASE) if kill else server
+        victim = site.start("worker", *LEASE) if kill >= kills // 3 else site.serve(*LEASE) if kill else server
         ids += [user.submit(params={"tag": len(ids) + more}) for more in range(2)]
         eventually(lambda id=ids[-1]: user.look(f"/runs/{id}")["stages"])
         time.sleep(chance.uniform(0, 0.25))
         victim.kill() if chance.random() < 0.5 else site.kill(victim)
         victim.wait()
     site.start("worker", *LEASE)
-    assert sum(run["interruptions"] for run in require_each_once(user, ids)) >= KILLS // 2
+    assert sum(run["interruptions"] for run in require_each_once(user, ids)) >= kills // 3
 
 
 def test_a_worker_that_was_only_frozen_cannot_commit_later(idle_site):

@@ -6,8 +6,9 @@ import pytest
 from harness import thorough
 
 
+@pytest.mark.parametrize("phase", ["coverage", thorough("fuzzing")])
 @pytest.mark.parametrize("new_database", [thorough("sqlite"), "postgresql"], indirect=True, scope="session")
-def test_schemathesis_finds_no_server_error(idle_site, tmp_path):
+def test_schemathesis_finds_no_server_error(idle_site, tmp_path, phase):
     site = idle_site
     site.serve()
     user = site.user("admin")
@@ -20,9 +21,7 @@ def test_schemathesis_finds_no_server_error(idle_site, tmp_path):
         for path, values in real.items()
     )
     (tmp_path / "schemathesis.toml").write_text(settings)
-    options = (
-        "--checks not_a_server_error --seed 1 --max-examples 10 --phases coverage,fuzzing --suppress-health-check all"
-    )
+    options = f"--checks not_a_server_error --seed 1 --max-examples 10 --phases {phase} --suppress-health-check all"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json", *options.split()]
     command += ["--header", f"Authorization: Bearer {user.token}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)

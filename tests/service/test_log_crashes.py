@@ -5,6 +5,8 @@ import time
 from contextlib import closing, suppress
 
 import lives
+import pytest
+from harness import thorough
 from lives import RECORDS_IN_A_POST
 
 import chainwf
@@ -12,9 +14,10 @@ from chainwf.logstore.buffer import Buffer
 from chainwf.metadata.store import Store
 
 
-def test_kills_at_fifty_moments_lose_and_double_no_record():
+@pytest.mark.parametrize("kills", [20, thorough(50)])
+def test_kills_at_seeded_moments_lose_and_double_no_record(kills):
     chance, acknowledged = random.Random(1), 0
-    for life in range(50):
+    for life in range(kills):
         ours, theirs = lives.CONTEXT.Pipe(duplex=False)
         process = lives.start(lives.collect, acknowledged, theirs)
         theirs.close()
@@ -28,7 +31,7 @@ def test_kills_at_fifty_moments_lose_and_double_no_record():
                 acknowledged = ours.recv() + 1
     require_each_once(acknowledged)
     with closing(Buffer(Store().home / "workspaces/default/logs", "app")) as buffer:
-        assert buffer.note("archive")["version"] > 10
+        assert buffer.note("archive")["version"] > kills // 5
 
 
 def require_each_once(posts):

@@ -65,7 +65,7 @@ def test_kill_9_at_seeded_moments(idle_site, kills):
         victim.kill() if chance.random() < 0.5 else site.kill(victim)
         victim.wait()
     site.start("worker", *LEASE)
-    assert sum(run["interruptions"] for run in require_each_once(user, ids)) >= kills // 3
+    assert sum(run["interruptions"] for run in require_each_once(user, ids)) >= (kills - 1) // 2
 
 
 def test_a_worker_that_was_only_frozen_cannot_commit_later(idle_site):

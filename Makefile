@@ -11,6 +11,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 SERVERS := .venv/servers/ready
 MYSQL := .venv/servers/mysql/ready
 RODIN := .venv/servers/rodin/ready
+JARS := .venv/servers/hadoop/ready .venv/servers/kafka/ready
 
 # Tests start hundreds of processes, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -35,7 +36,7 @@ test: $(READY) $(BUILT)
 test-all: test
 	$(BIN)/pytest -q -n auto -m thorough
 
-servers: conda-servers $(RODIN)
+servers: conda-servers $(RODIN) $(JARS)
 
 conda-servers: $(SERVERS) $(MYSQL)
 
@@ -98,6 +99,11 @@ $(MYSQL): | $(SERVERS)
 $(RODIN): | $(SERVERS)
 	mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:2.8:copy \
 		-Dartifact=de.hhu.stups:rodin-eventb-ast:3.8.0 -DoutputDirectory=$(CURDIR)/$(@D)
+	touch $@
+
+$(JARS): .venv/servers/%/ready: tests/jvm/%.xml | $(SERVERS)
+	mvn --batch-mode --quiet --file $< org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies \
+		-DoutputDirectory=$(CURDIR)/$(@D)
 	touch $@
 
 $(TOOLS): web/package-lock.json | $(READY)

@@ -65,6 +65,7 @@ def main() -> None:
     for type, (settings, answer, paper) in TABLE.items() if not sys.argv[1:] else ():
         figure = once(ours(edge_list(10 * EDGES), type, settings, answer), FOLDER)
         print(f"  {type:24} {figure.seconds:6.0f} s {figure.megabytes:6.0f} MB   the paper: {paper} s", flush=True)
+        targets.at_most("GB", figure.megabytes / 1e3, 2)
     targets.finish()
 
 

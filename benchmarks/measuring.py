@@ -28,15 +28,19 @@ def environment() -> dict[str, str]:
     return inherited | {"CHAINWF_HOME": str(WORK / "home")}
 
 
+def wait_for(process: subprocess.Popen[bytes], started: float, log: Path | None = None) -> Figure:
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    if status:
+        sys.exit(f"{process.args} failed:\n{log.read_text()[-3000:] if log else ''}")
+    return Figure(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
 def once(command: Command, folder: Path) -> Figure:
     with (folder / "log.txt").open("w") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment(), stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if status:
-        sys.exit(f"{command} failed:\n{(folder / 'log.txt').read_text()[-3000:]}")
-    return Figure(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+        return wait_for(process, started, folder / "log.txt")
 
 
 def compare(commands: dict[str, Command], folder: Path, rounds: int) -> dict[str, Figure]:

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from json import loads
 from pathlib import Path
 
+import clusters
 import pytest
 import selection
 import servers
@@ -45,11 +46,11 @@ def spark(tmp_path_factory):
         return connection.connect(resources)
 
 
-def _served(name):
+def _served(name, start=None):
     @pytest.fixture(scope="session", name=name)
     def fixture():
         try:
-            with getattr(servers, name)() as given:
+            with (start or getattr(servers, name))() as given:
                 yield given
         except servers.Missing as missing:
             pytest.skip(str(missing))
@@ -58,6 +59,7 @@ def _served(name):
 
 
 postgresql, mariadb, mysql, mongodb, s3 = map(_served, ("postgresql", "mariadb", "mysql", "mongodb", "s3"))
+hdfs, broker = _served("hdfs", clusters.Hadoop.started), _served("broker", clusters.Kafka.started)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def tuples(rows):
 
 class Project:
     def __init__(self, folder, engine):
-        self.engine = engine
+        self.engine, self.staging = engine, None
         self.folder = folder
         self.file = folder / "flow.yaml"
 
@@ -48,7 +48,9 @@ class Project:
         return self.put(name, text)
 
     def run(self, text=None, params=None, **options):
-        return chainwf.run(self.write(text) if text else self.file, params, engine=self.engine, **options)
+        return chainwf.run(
+            self.write(text) if text else self.file, params, engine=self.engine, staging=self.staging, **options
+        )
 
     def rows(self, text, show="out", **options):
         return self.run(text, show=show, **options)[show].to_pylist()
@@ -77,7 +79,9 @@ class Project:
             builder.node(name, "values", rows=[{"replaced": True}])
         builder.node("it", type, **({} if rows is None else {"input": "rows"}), **settings)
         shown = f"it.{port}" if port else "it"
-        return chainwf.run(builder.build(self.folder), show=shown, inputs=inputs, engine=self.engine)[shown]
+        return chainwf.run(
+            builder.build(self.folder), show=shown, inputs=inputs, engine=self.engine, staging=self.staging
+        )[shown]
 
     def component(self, type, rows=None, **settings):
         return self.table(type, rows, **settings).to_pylist()

@@ -10,7 +10,7 @@ MAX_SPARKS = 4
 """Each JVM takes a gigabyte, and a minute to warm up."""
 QUICK_CASES = 3
 SLOW_FIXTURES = {"browser", "data", "idle_site", "server", "site", "started"}
-SERVERS = ("postgresql", "mariadb", "mysql", "mongodb", "s3", "opensearch", "kafka", "spark")
+SERVERS = ("postgresql", "mariadb", "mysql", "mongodb", "s3", "opensearch", "kafka", "broker", "hdfs", "spark")
 
 
 def needs_spark(item):

@@ -5,6 +5,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -244,3 +245,29 @@ def opensearch():
             **owner,
         ):
             yield f"http://127.0.0.1:{port}"
+
+
+def certificate(folder):
+    """The files of one for localhost, which is its own authority, and of its key."""
+    files = folder / "certificate.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1"
+    subprocess.run(
+        [program("openssl"), *request.split(), "-out", files[0], "-keyout", files[1]], check=True, capture_output=True
+    )
+    return files
+
+
+@contextmanager
+def nginx(server, port, http=""):
+    """With these directives for its one server, which listens on the port. Gives its folder."""
+    with folder() as (path, _):
+        temporary = "".join(
+            f"{kind}_temp_path {path}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        (path / "nginx.conf").write_text(
+            f"daemon off; master_process off; pid {path}/pid; error_log stderr; events {{}}\n"
+            f"http {{ access_log off; {temporary} {http} server {{ {server} }} }}"
+        )
+        command = [program("nginx"), "-e", "stderr", "-p", path, "-c", path / "nginx.conf"]
+        with running(command, path / "log", lambda: socket.create_connection(("127.0.0.1", port)).close()):
+            yield path

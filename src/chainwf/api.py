@@ -58,9 +58,17 @@ def check(
     params: Mapping[str, object] | None = None,
     *,
     engine: str | None = None,
+    remote: str | None = None,
 ) -> list[Problem]:
-    """Every error and warning that can be found without running."""
-    return checked(RunConfig(_opened(workflow), params or {}, engine=engine, host=local.host())).problems
+    """Every error and warning that can be found without running. A `remote` cluster is asked what it lacks."""
+    plan = checked(
+        config := RunConfig(_opened(workflow), params or {}, engine=engine, remote=remote, host=local.host())
+    )
+    if not remote or plan.errors:
+        return plan.problems
+    from chainwf.runtime.cluster_check import cluster_problems
+
+    return plan.problems + cluster_problems(config, plan)
 
 
 def verify(workflow: Workflow | str | os.PathLike[str], params: Mapping[str, object] | None = None) -> list[Finding]:
@@ -84,6 +92,7 @@ def run(
     memory: str | None = None,
     engine: str | None = None,
     remote: str | None = None,
+    staging: str | None = None,
 ) -> Result:
     """Run a workflow, and give the results named in `show`: by default, all that no node reads or writes.
 
@@ -103,6 +112,7 @@ def run(
         memory=_bytes(memory),
         engine=engine,
         remote=remote,
+        staging=staging,
         host=local.host(),
     )
     return _carried_out(config)
@@ -117,6 +127,7 @@ def sql(
     memory: str | None = None,
     engine: str | None = None,
     remote: str | None = None,
+    staging: str | None = None,
 ) -> pa.Table:
     """Run a script, and give the rows of its last statement. Each of `tables` is a path, or rows as `run` takes them.
 
@@ -130,7 +141,9 @@ def sql(
     if dialect not in ("duckdb", "hive"):
         raise invalid("the dialect is duckdb or hive")
     script = Compiled(query, dialect, tables or {}, params or {}, local.catalogue(), Path.cwd())
-    options = RunConfig(Workflow(""), memory=_bytes(memory), engine=engine, remote=remote, host=local.host())
+    options = RunConfig(
+        Workflow(""), memory=_bytes(memory), engine=engine, remote=remote, staging=staging, host=local.host()
+    )
     with prepared(script, options, local.catalogue()) as steps:
         results = [_carried_out(config) for config in steps.requests]
     for problem in (problem for result in results for problem in result.warnings):

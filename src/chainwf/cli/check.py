@@ -1,11 +1,12 @@
 """`chainwf check`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from chainwf.cli.options import EngineName, File, Params, WorkspaceName, params_of
+from chainwf.cli.options import EngineName, File, Params, Remote, Staging, WorkspaceName, params_of
 from chainwf.cli.terminal import report, say, visible
 from chainwf.core.errors import counted, listing
 
@@ -14,6 +15,8 @@ def check(
     file: File,
     param: Params = None,
     engine: EngineName = None,
+    remote: Remote = None,
+    staging: Staging = None,
     stream: Annotated[bool, typer.Option("--stream", hidden=True)] = False,
     workspace: WorkspaceName = "default",
     checkpoint: Annotated[
@@ -26,12 +29,19 @@ def check(
     from chainwf.runtime.config import RunConfig
     from chainwf.service import local
 
-    config = RunConfig(load(file), params_of(param), engine=engine, host=local.host(workspace))
+    config = RunConfig(
+        load(file), params_of(param), engine=engine, remote=remote, staging=staging, host=local.host(workspace)
+    )
     plan = checked(config)
     if any(op.node.component and op.node.component.follows() for op in plan.ops.values()):
         from chainwf.cli.stream import foreseen_edits
 
         plan.problems += foreseen_edits(config, plan, checkpoint)
+    if config.capabilities.is_distributed and not plan.errors:
+        from chainwf.runtime.cluster_check import cluster_problems
+
+        found = cluster_problems(config, plan)
+        plan.problems += found if remote else [replace(problem, severity="warning") for problem in found]
     report(plan.problems)
     warnings = len(plan.problems) - len(plan.errors)
     also = f", {counted(warnings, 'warning')}" if warnings else ""

@@ -16,6 +16,12 @@ EngineName = Annotated[
     Literal["duckdb", "spark"] | None, typer.Option("--engine", help="By default, the workflow's, or duckdb.")
 ]
 Remote = Annotated[str | None, typer.Option("--remote", metavar="sc://HOST:PORT", help="A Spark Connect server.")]
+Staging = Annotated[
+    str | None,
+    typer.Option(
+        "--staging", metavar="URL", help="A folder in S3 or HDFS, or its connection, that all machines share."
+    ),
+]
 Memory = Annotated[str | None, typer.Option("--memory", metavar="SIZE", help="Spill to disk above this, such as 2GB.")]
 Format = Annotated[
     Literal["table", "csv", "json"], typer.Option("--format", help="How rows are printed; csv and json print all.")

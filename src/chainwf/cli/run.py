@@ -16,6 +16,7 @@ from chainwf.cli.options import (
     NoChain,
     Params,
     Remote,
+    Staging,
     WorkspaceName,
     memory_of,
     params_of,
@@ -35,6 +36,7 @@ def run(
     format: Format = "table",
     engine: EngineName = None,
     remote: Remote = None,
+    staging: Staging = None,
     no_chain: NoChain = False,
     incremental: Annotated[
         bool | None,
@@ -86,6 +88,7 @@ def run(
         jobs=jobs,
         engine=engine,
         remote=remote,
+        staging=staging,
         host=host,
         charts=bool(report),
     )
@@ -102,7 +105,7 @@ def run(
         from chainwf.cli.stream import follow, store_of
         from chainwf.runtime.streaming.stream import StreamOptions
 
-        how = StreamOptions(store_of(config.workflow, checkpoint), until_idle, final, reset, force=force)
+        how = StreamOptions(store_of(config, checkpoint), until_idle, final, reset, force=force)
         follow(config, how, format, journal, report)
 
 

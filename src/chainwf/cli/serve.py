@@ -29,6 +29,12 @@ Lease = Annotated[
         metavar="DURATION", envvar="CHAINWF_LEASE", help="A run is taken from a worker that is silent so long."
     ),
 ]
+Staging = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL", envvar="CHAINWF_STAGING", help="A folder in S3 or HDFS that workers on other machines share."
+    ),
+]
 
 
 def serve(
@@ -48,11 +54,11 @@ def serve(
         str | None, typer.Option(metavar="[HOST:]PORT", help="Also take NetFlow and IPFIX, over UDP.")
     ] = None,
     netflow_to: Annotated[str, typer.Option(metavar="[WORKSPACE/]LOG", help="The log that takes them.")] = "netflow",
+    staging: Staging = None,
 ) -> None:
     """Start the editor, the API, the scheduler, the collector of logs and a worker."""
     from chainwf.service import background
     from chainwf.service.accounts import credentials
-    from chainwf.service.metadata.store import Store
     from chainwf.service.sandbox import pool
 
     capacity = _capacity(slots, run_memory, lease)
@@ -63,7 +69,7 @@ def serve(
     from chainwf.service.http import app, server
 
     address = server.free_address(host, port)
-    store, stopping = Store(), threading.Event()
+    store, stopping = _store(staging, is_home=True), threading.Event()
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
 
     def ready() -> None:
@@ -81,17 +87,23 @@ def serve(
         server.listen(app.build(store, children, stopping, most_upload), address, port, stopping, ready)
 
 
-def worker(slots: Slots = None, run_memory: RunMemory = None, lease: Lease = "10s") -> None:
-    """Start a further worker. It needs the server's CHAINWF_HOME and CHAINWF_DATABASE_URL."""
+def worker(slots: Slots = None, run_memory: RunMemory = None, lease: Lease = "10s", staging: Staging = None) -> None:
+    """Start a further worker. It needs the server's database, and its CHAINWF_HOME or its --staging."""
     from chainwf.service import background
-    from chainwf.service.metadata.store import Store
 
-    capacity, store, stopping = _capacity(slots, run_memory, lease), Store(), threading.Event()
+    capacity, store, stopping = _capacity(slots, run_memory, lease), _store(staging, is_home=False), threading.Event()
     stop_on_signal(stopping)
     with background.working(store, capacity):
         say(f"working on up to {counted(capacity.slots, 'run')} at once, from {store.home}")
         while not stopping.wait(0.2):  # A signal that reaches another thread does not wake this one.
             pass
+
+
+def _store(staging: str | None, is_home: bool) -> "Store":
+    from chainwf.service.metadata.store import Store
+    from chainwf.service.shared_state import SharedState
+
+    return Store(SharedState.at(staging, is_home) if staging else None)
 
 
 def _taking(

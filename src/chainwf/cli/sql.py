@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from chainwf.cli.options import EngineName, Format, Memory, Params, Remote, WorkspaceName, memory_of, params_of
+from chainwf.cli.options import EngineName, Format, Memory, Params, Remote, Staging, WorkspaceName, memory_of, params_of
 from chainwf.cli.run import carry_out
 from chainwf.cli.terminal import say, visible
 from chainwf.core.errors import invalid
@@ -27,6 +27,7 @@ def sql(
     ] = None,
     engine: EngineName = None,
     remote: Remote = None,
+    staging: Staging = None,
     memory: Memory = None,
     workspace: WorkspaceName = "default",
 ) -> None:
@@ -42,7 +43,7 @@ def sql(
     params = {name: Scalar(value).value if value else "" for name, value in params_of(param).items()}
     script = Compiled(text, dialect, params_of(table, "-t"), params, catalogue, Path.cwd())
     limit, host = memory_of(memory), local.host(workspace)
-    options = RunConfig(Workflow(""), memory=limit, engine=engine, remote=remote, host=host)
+    options = RunConfig(Workflow(""), memory=limit, engine=engine, remote=remote, staging=staging, host=host)
     with prepared(script, options, catalogue) as steps:
         if save_workflow:
             _save(script.saved(save_workflow.absolute().parent), save_workflow)

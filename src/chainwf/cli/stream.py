@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +18,7 @@ from chainwf.cli.signals import stop_on_signal
 from chainwf.core.errors import Problem, invalid
 from chainwf.core.folders import data_home
 from chainwf.core.plan.relations import Relation
-from chainwf.core.workflow.document import Workflow, contents
+from chainwf.core.workflow.document import contents
 from chainwf.core.workflow.graph import Ref
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.planner.ops import Op, Plan
@@ -25,25 +26,28 @@ from chainwf.planner.statements import in_order
 from chainwf.runtime.config import RunConfig
 from chainwf.runtime.events import Event, Listener, Streamed
 from chainwf.runtime.state.checkpoint import StateTable
-from chainwf.runtime.state.local_stores import CheckpointFolder
+from chainwf.runtime.state.store import StateStore
 from chainwf.runtime.streaming.context import Pace
 from chainwf.runtime.streaming.edits import foreseen
 from chainwf.runtime.streaming.latest_rows import LatestRows
+from chainwf.runtime.streaming.stores import checkpoint_of
 from chainwf.runtime.streaming.stream import Stream, StreamOptions
 
 _REPORT_SECONDS = 5
 
 
-def store_of(workflow: Workflow, folder: Path | None) -> CheckpointFolder:
+def store_of(config: RunConfig, folder: Path | None) -> StateStore:
     """By default each workflow file has a checkpoint of its own."""
+    workflow = config.workflow
     file = (workflow.folder / Path(workflow.file).name).resolve()
     name = f"{file.stem[:40]}-{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
-    return CheckpointFolder(folder or data_home() / "checkpoints" / name)
+    shared = folder.name if folder else contents(workflow).name
+    return checkpoint_of(config, folder or data_home() / "checkpoints" / name, shared)
 
 
 def foreseen_edits(config: RunConfig, plan: Plan, checkpoint: Path | None) -> list[Problem]:
     with closing(DuckDBEngine()) as engine:
-        return foreseen(store_of(config.workflow, checkpoint), plan, config, engine)
+        return foreseen(partial(store_of, config, checkpoint), plan, config, engine)
 
 
 class _Printer:

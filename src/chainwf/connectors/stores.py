@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from chainwf.connectors.files.sinks import Mode
+from chainwf.core import confinement
 from chainwf.core.errors import NodeError, required
 from chainwf.core.plan.relations import EmbeddedEngine
 from chainwf.core.plan.sink import Sink
@@ -77,6 +78,8 @@ class ExternalStore:
             raise NodeError(f"the connection '{self.name}' has no tables to {verb}", hint, setting="connection")
         module, name, driver = _RELATIONAL[self.kind]
         required(driver, module)
+        if module == "sqlite":
+            confinement.require_home()
         database: Database = getattr(importlib.import_module(f"chainwf.connectors.databases.{module}"), name)(
             self.name, self.url
         )

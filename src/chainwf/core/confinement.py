@@ -14,10 +14,16 @@ class Confinement:
     home: Path
     python: bool = False
     spark: bool = False
+    is_away: bool = False
+    """Whether `home` is only a copy, on another machine than the server's."""
 
     @property
     def files(self) -> Path:
         return self.home / "files"
+
+
+class NeedsHome(BaseException):
+    """The work is for a worker that has the server's own disk. Nothing on the way up should take it for a failure."""
 
 
 _current: Confinement | None = None
@@ -41,3 +47,8 @@ def require_allowed(path: str | Path, setting: str = "path") -> None:
     """The message is the same whether or not anything is there."""
     if not is_allowed(path):
         raise NodeError("the path leads outside the workspace", "upload the file, and give its name", setting=setting)
+
+
+def require_home() -> None:
+    if _current and _current.is_away:
+        raise NeedsHome

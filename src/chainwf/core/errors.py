@@ -92,6 +92,10 @@ class NodeError(Exception):
         self.line: int | None = line or getattr(source, "line", None)
         self.setting = (setting,) if isinstance(setting, str) else setting
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Subclasses take other arguments."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
     def problem(self, **place: Any) -> Problem:
         return Problem(message=self.message, hint=self.hint, code=self.code, **place)
 

@@ -3,8 +3,10 @@
 import fcntl
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from chainwf.core.errors import invalid
@@ -87,3 +89,20 @@ def run_folder() -> Scratch:
     except OSError as error:
         message = f"cannot write in {cache_home()}: {error.strerror}"
         raise invalid(message, "set CHAINWF_HOME to a folder for chainwf's own files") from None
+
+
+def process_folder() -> Path:
+    """Scratch for as long as this process lives. On an executor, whose user may have no home, it is Spark's."""
+    spark = os.environ.get("SPARK_LOCAL_DIRS") if "PYTHON_WORKER_FACTORY_SECRET" in os.environ else None
+    return _scratch_in(Path(spark.partition(",")[0]) if spark else cache_home() / "spools", os.getpid()).path
+
+
+@cache
+def _scratch_in(parent: Path, process: int) -> Scratch:
+    return Scratch(parent, "process-")
+
+
+@contextmanager
+def temporary_folder(parent: Path | None = None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix=".", dir=parent or process_folder(), ignore_cleanup_errors=True) as folder:
+        yield Path(folder)

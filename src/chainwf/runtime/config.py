@@ -4,12 +4,15 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from chainwf.core.errors import NodeError, invalid
 from chainwf.core.plan.streams import Notes
 from chainwf.planner.options import PlanOptions
 
 if TYPE_CHECKING:
+    from chainwf.connectors.files.remote import Location
     from chainwf.runtime.state.run_store import RunStore
 
 
@@ -20,6 +23,7 @@ class RunConfig(PlanOptions):
     full_refresh: bool = False
     memory: int | None = None
     most_memory: int | None = None
+    staging: str | None = None
     jobs: int | None = None
     store: "RunStore | None" = None
 
@@ -37,6 +41,17 @@ class RunConfig(PlanOptions):
     def memory_limit(self) -> int | None:
         wanted = self.memory or self.defaults.memory
         return min(filter(None, (wanted, self.most_memory)), default=None)
+
+    @cached_property
+    def staging_area(self) -> "Location | None":
+        if not (given := self.staging or self.defaults.staging):
+            return None
+        from chainwf.connectors.files.remote import staging_area
+
+        try:
+            return staging_area(given, partial(self.host.connection, setting="staging"))
+        except NodeError as error:
+            raise invalid(error.message, error.hint) from None
 
     @property
     def parallel_stages(self) -> int:

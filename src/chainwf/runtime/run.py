@@ -9,6 +9,7 @@ from typing import Self
 from chainwf.core.errors import NodeError, Problem, invalid
 from chainwf.core.folders import run_folder
 from chainwf.core.plan.engine import Engine
+from chainwf.core.remote_path import AnyPath
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.planner.ops import Op, Plan
 from chainwf.planner.passes.chainer import Chainer
@@ -44,6 +45,10 @@ class BaseRun(ExitStack):
     def new_file(self) -> Path:
         return self.folder / f"{os.urandom(8).hex()}.parquet"
 
+    def new_stage_file(self) -> AnyPath:
+        """An incremental run keeps each stage's rows on this machine."""
+        return self.new_file() if self.config.is_incremental else self.scratch / self.new_file().name
+
     def warn(self, op: Op, message: str) -> None:
         self.emit(Warned(op.node.problem(NodeError(message), "warning")))
 
@@ -59,13 +64,26 @@ class BaseRun(ExitStack):
 
     def _open(self, plan: Plan) -> None:
         config = self.config
-        self.engine = self.enter_context(closing(_open_engine(config, plan, self.embedded, self.folder)))
-        self.is_distributed = self.engine.capabilities.is_distributed
+        self.is_distributed = config.capabilities.is_distributed
+        self.scratch = self._staged_folder() or self.folder
+        self.is_staged = self.scratch is not self.folder
+        self.engine = self.enter_context(closing(open_engine(config, plan, self.embedded, self.scratch)))
         self.shown, self.drawings = shown_results(plan, config), drawings_in(plan)
         self.chainer = Chainer(self.embedded, config.max_chain, config.chain, config.is_durable)
 
+    def _staged_folder(self) -> AnyPath | None:
+        if not (self.is_distributed and (area := self.config.staging_area)):
+            return None
+        from chainwf.runtime.state.staging import staged_folder
 
-def _open_engine(config: RunConfig, plan: Plan, embedded: DuckDBEngine, scratch: Path) -> Engine:
+        try:
+            with area.reporting():
+                return self.enter_context(staged_folder(area.remote))
+        except NodeError as error:
+            raise invalid(f"cannot use the staging area {error.message}", error.hint) from None
+
+
+def open_engine(config: RunConfig, plan: Plan, embedded: DuckDBEngine, scratch: AnyPath) -> Engine:
     if config.capabilities is embedded.capabilities:
         return embedded
     from chainwf.engines.spark.connection import Resources

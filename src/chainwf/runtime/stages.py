@@ -58,8 +58,8 @@ def blaming(op: Op) -> Iterator[None]:
 class StageQuery:
     """`feeds` are the sources that its latest statement decodes, and `counts` what became of their rows."""
 
-    def __init__(self, stage: Stage, chained: Chained, embedded: EmbeddedEngine) -> None:
-        self.stage, self.chained, self._embedded = stage, chained, embedded
+    def __init__(self, stage: Stage, chained: Chained, embedded: EmbeddedEngine, is_staged: bool = False) -> None:
+        self.stage, self.chained, self._embedded, self._is_staged = stage, chained, embedded, is_staged
         self.feeds: dict[Op, Feed] = {}
         self.counts: dict[str, RowCounts] = {}
         self.cancelled = threading.Event()
@@ -104,7 +104,8 @@ class StageQuery:
         if source.filters and op.ref not in self._narrowed:
             self._narrowed[op.ref] = source.narrowed(comparisons(op, self.stage.ops, self._embedded))
         with blaming(op):
-            rows = self._narrowed.get(op.ref, source).scan(self.chained.needs[op.ref])
+            source, needs = self._narrowed.get(op.ref, source), self.chained.needs[op.ref]
+            rows = source.scan_from_afar(needs) if self._is_staged else source.scan(needs)
         if isinstance(rows, Feed):
             self.feeds = self.feeds | {op: rows}  # Other threads may be going through the old one.
             if rows.schema != op.schema:

@@ -60,6 +60,8 @@ def scheduling(store: Store, keep_runs: float, keep_results: float, memory: int)
     _repeat("notices", partial(notices.send_failures, store), 0.5, stopping)
     _repeat("held notices", partial(notices.send_held, store), 2, stopping)
     _repeat("log roller", Roller(store, memory, stopping).step, 0.5, stopping)
+    if store.shared:
+        _repeat("sharing", partial(upkeep.share, store), 2, stopping)
     children = pool.Sandbox(memory)
     _repeat("alerts", AlertWatcher(store, children).step, 0.5, stopping)
     pause = min(max(min(keep_runs, keep_results) / 10, 1), 3_600)

@@ -38,7 +38,8 @@ def canonical(access: WorkspaceAccess, name: str) -> str:
 
 def listed(access: WorkspaceAccess, folder: str, after: str, limit: int) -> list[File]:
     """A folder that is not there is empty: uploading into it makes it."""
-    path, found = resolved(access, folder), []
+    with access.in_step():
+        path, found = resolved(access, folder), []
     if not path.is_dir():
         return []
     paths = (f"{folder.strip('/')}/{name}".lstrip("/") for name in os.listdir(path))
@@ -56,8 +57,9 @@ def described(access: WorkspaceAccess, name: str) -> File:
 
 
 def existing(access: WorkspaceAccess, name: str) -> Path:
-    if not (path := resolved(access, name)).is_file():
-        raise NotFound(f"no file {excerpt(name)}")
+    with access.in_step():
+        if not (path := resolved(access, name)).is_file():
+            raise NotFound(f"no file {excerpt(name)}")
     return path
 
 
@@ -75,8 +77,9 @@ def receiving(access: WorkspaceAccess, name: str, replace: bool) -> Iterator[Bin
             raise Conflict(f"{excerpt(name)} exists already")
         with (staging.path / "upload").open("wb") as file:
             yield file
-        path.parent.mkdir(parents=True, exist_ok=True)
-        atomic.replace_file(staging.path / "upload", path)
+        with access.in_step():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            atomic.replace_file(staging.path / "upload", path)
     except OSError as error:
         refusal = TooLarge if error.errno in (errno.ENOSPC, errno.EDQUOT) else Conflict
         raise refusal(f"cannot write {excerpt(name)}: {error.strerror}") from None
@@ -88,12 +91,13 @@ def receiving(access: WorkspaceAccess, name: str, replace: bool) -> Iterator[Bin
 
 def delete(access: WorkspaceAccess, name: str) -> None:
     access.require_writable()
-    if not name.strip("/.") or not (path := resolved(access, name)).exists():
-        raise NotFound(f"no file {excerpt(name)}")
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+    with access.in_step():
+        if not name.strip("/.") or not (path := resolved(access, name)).exists():
+            raise NotFound(f"no file {excerpt(name)}")
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
     with access.store.writing() as writing:
         gone, paths = canonical(access, name), read_settings.c.path
         is_gone = (paths == gone) | (sa.func.substr(paths, 1, len(gone) + 1) == f"{gone}/")

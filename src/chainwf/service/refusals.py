@@ -41,3 +41,7 @@ class TooMany(Refusal):
 
 class NoRoom(Refusal):
     status = 507
+
+
+class Unavailable(Refusal):
+    status = 503

@@ -75,6 +75,8 @@ def delete(caller: Caller, name: str, purge: bool) -> None:
         # Before the name is free, so that a new workspace never finds the old one's files.
         doomed = _set_aside(home_of(caller.store, name))
     shutil.rmtree(doomed, ignore_errors=True)
+    if caller.store.shared:
+        caller.store.shared.forget_workspace(home_of(caller.store, name))
 
 
 def _stop_work(caller: Caller, name: str) -> None:

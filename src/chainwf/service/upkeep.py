@@ -9,12 +9,19 @@ from chainwf.service import query_history
 from chainwf.service.accounts.access import home_of
 from chainwf.service.dashboards.freshness import NEWEST_FIRST
 from chainwf.service.metadata.store import Store
-from chainwf.service.metadata.tables import runs, stamp, tokens
+from chainwf.service.metadata.tables import runs, stamp, tokens, workspaces
 
 _BATCH = 500
 _rank = sa.func.row_number().over(partition_by=(runs.c.workspace, runs.c.workflow), order_by=NEWEST_FIRST)
 _successes = sa.select(runs.c.id, _rank.label("rank")).filter_by(state="succeeded", has_results=True).subquery()
 _IS_LAST_SUCCESS = runs.c.id.in_(sa.select(_successes.c.id).where(_successes.c.rank == 1))
+
+
+def share(store: Store) -> None:
+    """Exchange what has changed in any workspace with the workers on other machines."""
+    assert store.shared
+    for workspace in store.rows(sa.select(workspaces.c.name)):
+        store.shared.sync(home_of(store, workspace["name"]))
 
 
 def forget(store: Store, keep_runs: float, keep_results: float) -> None:
@@ -26,6 +33,8 @@ def forget(store: Store, keep_runs: float, keep_results: float) -> None:
     while found := store.rows(query.limit(_BATCH)):
         for run in found:
             shutil.rmtree(home_of(store, run["workspace"]) / "runs" / run["id"], ignore_errors=True)
+            if store.shared:
+                store.shared.forget_run(home_of(store, run["workspace"]), run["id"])
         with store.writing() as writing:
             writing.execute(runs.update().where(runs.c.id.in_([run["id"] for run in found])).values(has_results=False))
     older = sa.select(runs.c.id).where(runs.c.has_results == sa.false(), runs.c.ended < stamp(max(0, now - keep_runs)))

@@ -1,10 +1,19 @@
 import pytest
 
 import chainwf
+from chainwf.algorithms.graph.kernels import part_files, workspace
+from chainwf.algorithms.graph.kernels.arcs import Arcs
 
 
-@pytest.fixture(params=["kernel", "sql", "spark"])
-def form(request):
+@pytest.fixture(params=["kernel", "disk", "sql", "spark"])
+def form(request, monkeypatch):
+    """On `disk`, kernels have tiny blocks and no room for any."""
+    if request.param == "disk":
+        monkeypatch.setattr(workspace, "BLOCK_EDGES", 300)
+        monkeypatch.setattr(workspace, "_MOST_KEPT_BYTES", 0)
+        monkeypatch.setattr(part_files, "_GROUP_ROWS", 100)
+        monkeypatch.setattr(Arcs, "fits_whole", False)
+        return "kernel"
     return request.param
 
 

@@ -79,7 +79,7 @@ def test_the_graph_is_built_once_and_its_size_picks_the_form(project):
         ranks: {type: pagerank, input: edges}
         parts: {type: connected_components, input: edges}
     """)
-    roomy, tight = (project.cli("explain", "flow.yaml", "--memory", size).stdout for size in ("1GB", "100MB"))
+    roomy, tight = (project.cli("explain", "flow.yaml", "--memory", size).stdout for size in ("1GB", "5MB"))
     assert roomy.count("builds the graph") == 1
     assert "ranks: pagerank, in memory: a kernel needs" in roomy
     assert "ranks: pagerank, by SQL: a kernel needs" in tight

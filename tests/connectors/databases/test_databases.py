@@ -9,7 +9,7 @@ import pytest
 from harness import tuples, unordered
 
 import chainwf
-from chainwf.connectors.databases.extracts import Extracted
+from chainwf.connectors.databases.extracted import Extracted
 from chainwf.connectors.stores import ExternalStore
 from chainwf.core.plan.relations import Statement
 from chainwf.core.sql import trees

@@ -9,7 +9,7 @@ import pytest
 from sql_clients import SERVERS
 
 import chainwf
-from chainwf.connectors.databases.extracts import Extracted
+from chainwf.connectors.databases.extracted import Extracted
 
 pytestmark = pytest.mark.xdist_group("stores")
 

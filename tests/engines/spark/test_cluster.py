@@ -1,141 +1,126 @@
-"""A real master, two workers and a Connect server, all on loopback."""
+"""A real master, two workers and a Connect server, all on loopback.
+
+Their Python has no chainwf, and they cannot see the client's files. nginx adds TLS, and the server asks for a token.
+"""
 
 import collections
 import csv
-import os
-import signal
-import socket
 import subprocess
-import sys
-import time
-from importlib.util import find_spec
+import sysconfig
+import venv
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from clusters import Spark
 from harness import Project
+from servers import Missing, certificate, nginx
+from sites import free_port
 
-from chainwf import NodeError
-from chainwf.engines.spark.connection import Resources, require_spark
+pytestmark = pytest.mark.xdist_group("cluster")
 
 # Each call notes its worker, and the first ones wait until the test has killed one of those.
 STALLING = """
 import os, pathlib, time
-HERE = pathlib.Path(__file__).parent
+HERE = pathlib.Path({folder!r})
 
 def stall(batch):
-    (HERE / f"busy-{os.getsid(0)}").touch()
+    (HERE / f"busy-{{os.getsid(0)}}").touch()
     while not (HERE / "killed").exists():
         time.sleep(0.05)
     return batch
 """
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, processes, what):
-    deadline = time.monotonic() + 240
-    while not condition():
-        assert time.monotonic() < deadline and all(process.poll() is None for process in processes), what
-        time.sleep(0.2)
-
-
-def kill_all_of(leader):
-    """It leads a session of its own, which its executors and their Python workers stay in."""
-    for pid in (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdecimal()):
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    hidden, bare, port = tmp_path_factory.mktemp("client"), tmp_path_factory.mktemp("python"), free_port()
+    venv.create(bare, symlinks=True)
+    next(bare.glob("lib/*/site-packages")).joinpath("libraries.pth").write_text(sysconfig.get_path("purelib"))
+    assert subprocess.run([bare / "bin/python", "-c", "import chainwf"], capture_output=True).returncode
+    (events := tmp_path_factory.mktemp("events")).chmod(0o777)
+    conf = {"connect.authenticate.token": "t0ken-t0ken", "eventLog.enabled": "true", "eventLog.dir": events}
+    conf |= {"eventLog.compress": "false"}
+    with ExitStack() as stack:
         try:
-            if os.getsid(pid) == leader.pid:
-                os.kill(pid, signal.SIGKILL)
-        except ProcessLookupError:
-            continue
-    leader.wait()
+            spark = stack.enter_context(Spark.started(python=bare / "bin/python", blind_to=[hidden], **conf))
+            spark.certificate, key = certificate(hidden)
+            server = f"""listen 127.0.0.1:{port} ssl http2; ssl_certificate {spark.certificate}; ssl_certificate_key {key};
+                client_max_body_size 0; location / {{ grpc_pass grpc://127.0.0.1:{spark.port}; grpc_read_timeout 1d; }}"""
+            stack.enter_context(nginx(server, port))
+        except Missing as missing:
+            pytest.skip(str(missing))
+        spark.hidden, spark.events, spark.bare = hidden, events, bare
+        spark.secure_url = f"sc://localhost:{port}/;use_ssl=true;token=t0ken-t0ken"
+        yield spark
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    try:
-        require_spark(Resources())
-    except NodeError as error:
-        pytest.skip(error.message)
-    if not Path("/proc").is_dir():
-        pytest.skip("finding a worker's processes needs /proc")
-    home, started = Path(find_spec("pyspark").origin).parent, []
-    quick = "-XX:TieredStopAtLevel=1"
-    environment = os.environ | {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
-    environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_DIRS": str(tmp_path), "JAVA_TOOL_OPTIONS": quick}
-    environment |= {"SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false"}
-
-    def start(name, *command):
-        with (log := tmp_path / f"{name}.log").open("w") as out:
-            arguments = ["bash", home / "bin/spark-class", *map(str, command)]
-            started.append(
-                subprocess.Popen(
-                    arguments, env=environment, cwd=tmp_path, stdout=out, stderr=out, start_new_session=True
-                )
-            )
-        return log
-
-    def announced(log, text):
-        wait_until(lambda: text in log.read_text(), started, log)
-
-    try:
-        master, connect, local = free_port(), free_port(), ["--host", "127.0.0.1", "--webui-port", "0"]
-        url = f"spark://127.0.0.1:{master}"
-        announced(start("master", "org.apache.spark.deploy.master.Master", *local, "--port", master), "ALIVE")
-        for name in ("one", "two"):
-            start(
-                name, "org.apache.spark.deploy.worker.Worker", *local, "-c", 1, "-m", "1g", "-d", tmp_path / name, url
-            )
-        conf = [
-            f"connect.grpc.binding.port={connect}",
-            "connect.grpc.binding.address=127.0.0.1",
-            "driver.host=127.0.0.1",
-        ]
-        conf += [
-            "ui.enabled=false",
-            "executor.memory=600m",
-            "sql.shuffle.partitions=4",
-            "scheduler.minRegisteredResourcesRatio=1",
-            "cores.max=2",
-        ]
-        server = ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "--master", url]
-        settings = [part for setting in conf for part in ("--conf", f"spark.{setting}")]
-        log = start("connect", "org.apache.spark.deploy.SparkSubmit", *server, *settings, "spark-internal")
-        announced(log, "Spark Connect server started")
-        yield f"sc://127.0.0.1:{connect}", started[1:3]
-    finally:
-        for process in reversed(started):
-            kill_all_of(process)
+def client(cluster, request, monkeypatch):
+    project = Project(cluster.hidden / request.node.name[:40], "spark")
+    project.folder.mkdir(exist_ok=True)
+    monkeypatch.setenv("CHAINWF_HOME", str(cluster.hidden / "home"))
+    monkeypatch.setenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", str(cluster.certificate))
+    return project
 
 
-def test_a_template_runs_on_a_cluster_and_survives_the_loss_of_a_worker(tmp_path, cluster):
-    remote, workers = cluster
-    project = Project(tmp_path / "project", "spark")
-    project.folder.mkdir()
-    project.cli("new", "fireware", ".")
+def blocked(project):
     hits = collections.Counter(line.split()[0] for line in (project / "data/synthetic-access.log").open())
-    expected = [["client", "hits"], *([client, str(n)] for client, n in hits.most_common() if n > 100)]
+    return [["client", "hits"], *([client, str(n)] for client, n in hits.most_common() if n > 100)]
 
-    outcome = project.cli("run", "workflow.yaml", "--engine", "spark", "--remote", remote)
+
+def test_check_says_what_the_executors_lack(cluster, client):
+    client.put("f.py", "import os, numpy, no_such_library.part\ndef f(batch): return batch")
+    client.write("a: {type: sql, query: SELECT 1}\nb: {type: python, input: a, function: 'f.py:f'}")
+    (old := next(cluster.bare.glob("lib/*/site-packages")) / "duckdb-1.1.0.dist-info").mkdir()
+    (old / "METADATA").write_text("Name: duckdb\nVersion: 1.1.0\n")
+    outcome = client.cli("check", "flow.yaml", "--remote", cluster.secure_url)
+    (old / "METADATA").unlink()
+    old.rmdir()
+    assert outcome.returncode == 2
+    assert "no module 'no_such_library'" in outcome.stderr and "numpy" not in outcome.stderr
+    assert "the executors have duckdb 1.1.0, and chainwf needs" in outcome.stderr
+
+
+@pytest.mark.parametrize("fault", ["token", "certificate", "TLS"])
+def test_a_refused_connection_gets_a_short_message(cluster, client, monkeypatch, fault):
+    url = cluster.secure_url.replace("t0ken-", "wr0ng-") if fault == "token" else cluster.secure_url
+    if fault == "certificate":
+        monkeypatch.delenv("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")
+    url = url.replace("use_ssl=true;", "") if fault == "TLS" else url
+    outcome = client.cli("run", client.write("a: {type: sql, query: SELECT 1}"), "--remote", url)
+    assert outcome.returncode and fault in outcome.stderr
+    assert "t0ken" not in outcome.stderr and len(outcome.stderr) < 600
+
+
+@pytest.mark.thorough
+def test_a_shared_file_system_needs_no_staging_area(cluster, client, tmp_path, monkeypatch):
+    monkeypatch.setenv("CHAINWF_HOME", str(tmp_path / "home"))
+    (project := Project(tmp_path, "spark")).cli("new", "fireware", "sample")
+    outcome = project.cli("run", "sample/workflow.yaml", "--remote", cluster.secure_url)
     assert outcome.returncode == 0, outcome.stderr
-    assert list(csv.reader((project / "out/blocked.csv").open())) == expected
+    assert list(csv.reader((project / "sample/out/blocked.csv").open())) == blocked(project / "sample")
 
-    (project / "out/blocked.csv").unlink()
-    project.put("f.py", STALLING)
+
+def test_a_template_runs_with_nothing_shared_and_survives_the_loss_of_a_worker(cluster, client, s3):
+    client.cli("new", "fireware", ".")
+    client.put("f.py", STALLING.format(folder=str(cluster.path)))
     stall = "  stalled: {type: python, input: requests, function: 'f.py:stall', partitions: 4}\n"
-    project.put(
-        "flow.yaml", (project / "workflow.yaml").read_text().replace("input: requests", "input: stalled") + stall
-    )
-    with project.start("run", "flow.yaml", "--remote", remote) as run:
+    client.put("flow.yaml", (client / "workflow.yaml").read_text().replace("input: requests", "input: stalled") + stall)
+
+    def busy():
+        assert run.poll() is None
+        return [name for name, worker in cluster.running.items() if (cluster.path / f"busy-{worker.pid}").exists()]
+
+    with client.start("run", "flow.yaml", "--remote", cluster.secure_url, "--staging", s3()) as run:
         try:
-            wait_until(
-                lambda: any((project / f"busy-{worker.pid}").exists() for worker in workers), [run], "no task began"
-            )
-            kill_all_of(next(worker for worker in workers if (project / f"busy-{worker.pid}").exists()))
+            cluster.wait_until(lambda: run.poll() is not None or busy())
+            assert run.poll() is None, run.stderr.read()
+            cluster.kill(busy()[0])
         finally:
-            project.put("killed", "")
+            (cluster.path / "killed").touch()
         assert run.wait(240) == 0, run.stderr.read()
-    assert list(csv.reader((project / "out/blocked.csv").open())) == expected
+    assert list(csv.reader((client / "out/blocked.csv").open())) == blocked(client)
+    logs = [path for folder in (cluster.path, cluster.events) for path in Path(folder).rglob("*") if path.is_file()]
+    logs = [path for path in logs if path.suffix == ".log" or path.name.startswith(("std", "events"))]
+    assert len(logs) > 6 and not [path for path in logs if b"s3cr3t" in path.read_bytes()]

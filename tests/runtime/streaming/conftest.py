@@ -10,7 +10,7 @@ from chainwf.core.plan.relations import Statement
 from chainwf.planner import row_order
 from chainwf.runtime.config import RunConfig
 from chainwf.runtime.events import Streamed, Warned
-from chainwf.runtime.state.local_stores import CheckpointFolder
+from chainwf.runtime.streaming.stores import checkpoint_of
 from chainwf.runtime.streaming.stream import Stream, StreamOptions
 from chainwf.service import local
 
@@ -33,19 +33,25 @@ class Live:
             file.write(text)
 
     def run(self, *show, final=False, params=None, **options):
-        return self._stream(
-            show or ("out",), params, StreamOptions(CheckpointFolder(self.checkpoint), True, final, **options)
-        )
+        return self._stream(show or ("out",), params, StreamOptions(self._store(), True, final, **options))
 
     @contextmanager
     def running(self, *show):
         """In a thread, until the block ends. Gives a future, which holds the stream's error."""
-        how = StreamOptions(CheckpointFolder(self.checkpoint))
+        how = StreamOptions(self._store())
         with ThreadPoolExecutor(1) as pool:
             try:
                 yield pool.submit(self._stream, show or ("out",), None, how)
             finally:
                 how.stop.set()
+
+    def _config(self, params=None, show=()):
+        project = self.project
+        where = {"engine": project.engine, "staging": project.staging, "host": local.host()}
+        return RunConfig(chainwf.load(project.file), params or {}, show=show, **where)
+
+    def _store(self):
+        return checkpoint_of(self._config(), self.checkpoint, "flow")
 
     def _stream(self, show, params, how):
         def watch(op, rows, is_whole):
@@ -58,10 +64,7 @@ class Live:
             self.totals = event if isinstance(event, Streamed) else getattr(self, "totals", None)
 
         self.rows = {name: [] for name in show} | self.rows
-        config = RunConfig(
-            chainwf.load(self.project.file), params or {}, show=show, engine=self.project.engine, host=local.host()
-        )
-        with Stream(config, how, tell, watch) as stream:
+        with Stream(self._config(params, show), how, tell, watch) as stream:
             stream.execute()
         return self.rows[show[0]]
 

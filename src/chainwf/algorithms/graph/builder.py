@@ -1,12 +1,6 @@
-"""Number a graph's vertices and merge its repeated edges."""
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
+"""Check a graph's rows, and by SQL number its vertices and merge its repeated edges."""
 
 from chainwf.algorithms.graph.stored_graph import Graph
-from chainwf.algorithms.models.matrices import Array
 from chainwf.core.errors import NodeError, counted
 from chainwf.core.plan.relations import Stored
 
@@ -14,7 +8,7 @@ _WHOLE = "SELECT * FROM graph WHERE source IS NOT NULL AND target IS NOT NULL"
 _ODD_WEIGHTS = """SELECT count(*), min((CAST(source AS VARCHAR), CAST(target AS VARCHAR), weight)) FROM graph
     WHERE is_edge AND source IS NOT NULL AND target IS NOT NULL
         AND NOT coalesce(weight >= 0 AND isfinite(weight), false)"""
-_NUMBERED = f"""SELECT vertex, row_number() OVER (ORDER BY vertex) - 1 AS id
+NUMBERED = f"""SELECT vertex, row_number() OVER (ORDER BY vertex) - 1 AS id
     FROM (SELECT source AS vertex FROM ({_WHOLE}) UNION SELECT target FROM ({_WHOLE}))"""
 _MERGED = """SELECT id AS s, CAST(NULL AS BIGINT) AS t, vertex FROM numbered UNION ALL BY NAME
     SELECT {ends}{weights} FROM graph JOIN numbered a ON a.vertex = source JOIN numbered b ON b.vertex = target
@@ -39,39 +33,4 @@ def review(given: Graph) -> None:
 def by_sql(given: Graph) -> Stored:
     ends = "a.id AS s, b.id AS t" if given.directed else "least(a.id, b.id) AS s, greatest(a.id, b.id) AS t"
     weights = ", sum(weight) AS total, min(weight) AS least" if "weight" in given.stored.schema.names else ""
-    return given.store(_MERGED.format(ends=ends, weights=weights), numbered=given.store(_NUMBERED))
-
-
-def in_memory(given: Graph) -> Stored:
-    rows = pq.read_table(given.stored.parts, partitioning=None)
-    if rows["source"].null_count or rows["target"].null_count:
-        rows = rows.filter(pc.and_(rows["source"].is_valid(), rows["target"].is_valid()))
-    names, ends = _numbered(pa.chunked_array([*rows["source"].chunks, *rows["target"].chunks], rows["source"].type))
-    is_edge, size = rows["is_edge"].to_numpy(), max(1, len(names))
-    sources, targets = (half[is_edge] for half in np.split(ends, 2))
-    if not given.directed:
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    keys, weights = sources.astype(np.int64) * size + targets, {}
-    if "weight" in rows.column_names:
-        order = keys.argsort()
-        keys, own = keys[order], rows["weight"].to_numpy()[is_edge][order]
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        keys, weights = keys[starts], {"total": np.add.reduceat(own, starts), "least": np.minimum.reduceat(own, starts)}
-    else:
-        keys.sort()
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-    vertices = pa.table({"s": np.arange(len(names)), "t": pa.nulls(len(names), pa.int64()), "vertex": names})
-    edges = pa.table(dict(zip("st", np.divmod(keys, size), strict=True)) | weights)
-    return given.context.keep(pa.concat_tables([vertices, edges], promote_options="default"))
-
-
-def _numbered(ends: pa.ChunkedArray) -> tuple[pa.Array, Array]:
-    """The sorted names, and each end's place among them. Whole numbers that are not sparse need no hashing."""
-    if pa.types.is_signed_integer(ends.type) and len(ends):
-        values = ends.to_numpy()
-        if (span := int(values.max()) - (low := int(values.min())) + 1) <= 4 * len(values):
-            present, offsets = np.zeros(span, bool), values.astype(np.int64) - low
-            present[offsets] = True
-            return pa.array(np.flatnonzero(present) + low, ends.type), (present.cumsum(dtype=np.int32) - 1)[offsets]
-    names = pc.unique(ends).sort()
-    return names, pc.index_in(ends, names).to_numpy()
+    return given.store(_MERGED.format(ends=ends, weights=weights), numbered=given.store(NUMBERED))

@@ -10,7 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from chainwf.algorithms.graph.memory_choice import bytes_needed, choose
+from chainwf.algorithms.graph import builder
+from chainwf.algorithms.graph.memory_choice import choose
 from chainwf.algorithms.graph.rounds import origins
 from chainwf.algorithms.graph.stored_graph import Graph
 from chainwf.algorithms.import_lock import IMPORTING
@@ -20,6 +21,7 @@ from chainwf.core.plan.relations import Stored
 
 _MAX_STEPS = 10**13
 _WEIGHTED_COST = 100
+_LOUVAINS_BYTES_AN_EDGE = 450
 _MEMORY = threading.Lock()
 """Each kernel may take all the memory that there is, so they take turns."""
 
@@ -30,19 +32,20 @@ class GraphRunner:
     in_memory: bool | None
 
     def build(self) -> Stored:
-        from chainwf.algorithms.graph import builder
-
         builder.review(self.graph)
-        return self._alone(builder.in_memory) if self._fits() else builder.by_sql(self.graph)
+        return self._alone(_built) if self._fits(None) else builder.by_sql(self.graph)
 
     def run(self, name: str, *arguments: object) -> Any:
         """`name` is `module.function`, which both forms have."""
-        if self._fits():
+        if self._fits(name):
             return self._alone(partial(_kernel, name, arguments))
         return _function("queries", name)(self.graph, *arguments)
 
     def louvain(self, iterations: int, seed: int) -> Any:
-        needed, hint = 3 * bytes_needed(self.graph.stored.rows), "the method label_propagation has no such limit"
+        needed, hint = (
+            _LOUVAINS_BYTES_AN_EDGE * self.graph.stored.rows,
+            "the method label_propagation has no such limit",
+        )
         self.graph.context.require_memory(needed, "a graph for Louvain's method", hint)
         return self._alone(partial(_kernel, "louvain.louvain", (iterations, seed)))
 
@@ -76,9 +79,9 @@ class GraphRunner:
         cell = pa.array([longest], pa.float64()).cast(pa.float64() if self.graph.weighted else pa.int64())
         return self.graph.context.keep(pa.table({"diameter": cell, "exact": [exact]}))
 
-    def _fits(self) -> bool:
-        context = self.graph.context
-        choice = choose(self.in_memory, self.graph.stored.rows, context.memory, context.distributed)
+    def _fits(self, kernel: str | None) -> bool:
+        context, vertices = self.graph.context, self.graph.size if kernel else None
+        choice = choose(self.in_memory, kernel, self.graph.stored.rows, context.memory, context.distributed, vertices)
         context.notes.append("in memory" if choice.in_memory else str(choice))
         return choice.in_memory
 
@@ -89,6 +92,10 @@ class GraphRunner:
 def _with_memory_lock(work: Callable[[Graph], Any], stored: Stored, directed: bool, context: ProcedureContext) -> Any:
     with _MEMORY:
         return work(Graph(context, stored, directed))
+
+
+def _built(given: Graph) -> Any:
+    return _function("kernels", "builder.built")(given)
 
 
 def _kernel(name: str, arguments: tuple[object, ...], graph: Graph) -> Any:

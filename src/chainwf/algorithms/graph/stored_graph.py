@@ -2,9 +2,10 @@
 
 A vertex is a row with its name in `vertex`, its place among the sorted names in `s`, and NULL in `t`. An edge is a
 row with `s` and `t`, and if there are weights their `total` and their `least`. An undirected edge has `s <= t`.
+If a kernel built it, the vertices are in order and in files of their own.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,9 @@ from sqlglot import exp
 from chainwf.core.plan.procedure_context import ProcedureContext
 from chainwf.core.plan.relations import Statement, Stored
 from chainwf.core.sql import trees
+
+VERTICES, EDGES = "-vertices.parquet", "-edges.parquet"
+"""How the names of such files end."""
 
 _VERTICES = "SELECT s AS id, vertex FROM graph WHERE t IS NULL"
 _EDGES = "SELECT s, t, {} FROM graph WHERE t IS NOT NULL"
@@ -31,7 +35,8 @@ class Graph:
     @cached_property
     def size(self) -> int:
         """The number of vertices."""
-        return int(self.ask("SELECT count(*) FROM $vertices")[0][0])
+        own = tuple(part for part in self.stored.parts if not part.name.endswith(EDGES))
+        return int(replace(self, stored=replace(self.stored, location=own)).ask("SELECT count(*) FROM $vertices")[0][0])
 
     def store(self, template: str, **given: Any) -> Stored:
         """The engine runs it. `given` are tables and values, beside `$vertices`, `$edges` and `$arcs`."""
@@ -48,8 +53,7 @@ class Graph:
         return bool(self.ask(f"SELECT 1 FROM rows WHERE {condition} LIMIT 1", rows=rows))
 
     def ask(self, template: str, **given: Any) -> list[Any]:
-        """For a small answer from one pass, which is quicker here than as a job."""
-        return self.context.embedded.values(self._statement(template, given))
+        return self.context.values(self._statement(template, given))
 
     def _statement(self, template: str, given: dict[str, Any]) -> Statement:
         tables = {name: value for name, value in given.items() if isinstance(value, Stored)}

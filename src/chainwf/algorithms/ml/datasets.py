@@ -1,5 +1,7 @@
 """Stored rows that a trainer goes through in passes. Only what a pass computes comes back from the engine."""
 
+import io
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +18,7 @@ from chainwf.algorithms.models.model import Feature, Model, Target
 from chainwf.core.plan.engine import Result
 from chainwf.core.plan.procedure_context import ProcedureContext
 from chainwf.core.plan.relations import Stored
+from chainwf.core.remote_path import AnyPath, drafted
 
 Batches = Iterator[tuple[Array, Array]]
 """Matrices, each with its labels: numbers, or the places of classes."""
@@ -27,12 +30,12 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 class WeightedSample:
     """Distinct rows, in files. Each has a weight: the number of rows that it stands for."""
 
-    files: Sequence[Path]
+    files: Sequence[AnyPath]
     is_whole: bool
 
     def load(self) -> tuple[Array, Array, Array]:
         """In an order that depends only on the values, so that neither the engine nor the rows' order shows."""
-        rows = np.concatenate([np.load(file) for file in self.files], axis=1)
+        rows = np.concatenate(list(map(loaded, self.files)), axis=1)
         _, firsts, copies = np.unique(_hashes(rows[:-1], 0), return_index=True, return_inverse=True)
         return rows[:-2, firsts], rows[-2, firsts], np.bincount(copies, rows[-1])
 
@@ -100,7 +103,7 @@ def _labels(batch: pa.RecordBatch, target: Target | None) -> Array:
     return places(cells, target.classes) if target.classes else cells.to_numpy()
 
 
-def _sampled(share: float, seed: int, folder: Path, batches: Batches) -> list[Path]:
+def _sampled(share: float, seed: int, folder: AnyPath, batches: Batches) -> list[AnyPath]:
     """A row that repeats is more likely to be taken, in proportion."""
     kept = []
     for matrix, labels in batches:
@@ -110,12 +113,17 @@ def _sampled(share: float, seed: int, folder: Path, batches: Batches) -> list[Pa
         kept.append(np.vstack([rows[:, firsts[taken]], np.maximum(counts[taken], 1 / share)]))
     if not kept:
         return []
-    np.save(file := new_file(folder), np.concatenate(kept, axis=1))
-    return [file]
+    return [saved(np.concatenate(kept, axis=1), folder)]
 
 
-def new_file(folder: Path, suffix: str = ".npy") -> Path:
-    return folder / f"{np.random.default_rng().bytes(8).hex()}{suffix}"
+def saved(array: Array, folder: AnyPath) -> AnyPath:
+    with drafted(path := folder / f"{os.urandom(8).hex()}.npy") as draft, draft.open("wb") as file:
+        np.save(file, array)
+    return path
+
+
+def loaded(path: AnyPath) -> Any:
+    return np.load(path if isinstance(path, Path) else io.BytesIO(path.read_bytes()))
 
 
 def _hashes(rows: Array, seed: int) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 from sqlglot import exp
@@ -27,11 +27,6 @@ from chainwf.core.workflow.settings import ColumnName, Invalid
 if TYPE_CHECKING:
     from chainwf.algorithms.graph.runner import GraphRunner
 
-_DEGREES = """SELECT vertex, in_degree, out_degree, {degree} AS degree FROM (
-    SELECT id, CAST(sum(arriving) AS {type}) AS in_degree, CAST(sum(leaving) AS {type}) AS out_degree FROM (
-        SELECT id, 0 AS arriving, 0 AS leaving FROM $vertices
-        UNION ALL SELECT s, total * $back, total FROM $edges UNION ALL SELECT t, total, total * $back FROM $edges)
-    GROUP BY id) JOIN $vertices USING (id)"""
 _STATISTICS = """SELECT vertices, edges, ends / nullif(vertices, 0) AS average_degree, max_degree,
         edges * $ways / nullif(vertices * (vertices - 1e0), 0) AS density
     FROM (SELECT count(*) AS vertices, CAST(coalesce(sum(degree), 0) AS BIGINT) AS ends, ends // 2 AS edges,
@@ -60,7 +55,7 @@ class _OnGraph(Component):
         weights = dict.fromkeys(("total", "least") if self.weight else (), NUMBER)
         schema = schema_of(s=INTEGER, t=INTEGER, vertex=type, **weights)
         key = f"graph {self.directed} {self.in_memory}"
-        build = Procedure(query, self._build, schema, key, choose=partial(choose, self.in_memory))
+        build = Procedure(query, self._build, schema, key, choose=partial(choose, self.in_memory, None))
         return context.shared("graph", build)
 
     def views(self, graph: Table, weighted: bool) -> dict[str, exp.Expr]:
@@ -118,31 +113,10 @@ class Relabel(_OnGraph):
         return {"": Query(trees.select(_RELABELLED, weight=weight, **parts)), "mapping": Query(mapping)}
 
 
-class Degree(_OnGraph):
-    """Give `vertex`, `in_degree`, `out_degree` and `degree`: its edges' number, or with a `weight` their total.
-
-    In an undirected graph the three are equal.
-    """
-
-    def degrees(self, context: Context, weighted: bool) -> exp.Select:
-        degree = "in_degree + out_degree" if self.directed else "in_degree"
-        template = _DEGREES.format(degree=degree, type=NUMBER if weighted else INTEGER)
-        back = trees.literal(0 if self.directed else 1)
-        return trees.select(template, back=back, **self.views(self.graph(context), weighted))
-
-    def steps(self, context: Context) -> Steps:
-        return {"": Query(self.degrees(context, bool(self.weight)))}
-
-
-class GraphStats(Degree):
-    """Give one row: `vertices`, `edges`, `average_degree`, `max_degree` and `density`. Weights do not count."""
-
-    def steps(self, context: Context) -> Steps:
-        ways = trees.literal(1 if self.directed else 2)
-        return {"": Query(trees.select(_STATISTICS, degrees=self.degrees(context, False), ways=ways))}
-
-
 class _Algorithm(_OnGraph):
+    kernel: ClassVar[str]
+    """`module.function`, which both forms have."""
+
     def columns(self, vertex: str) -> dict[str, str]:
         """The result's types, given the vertices'."""
         raise NotImplementedError
@@ -154,11 +128,16 @@ class _Algorithm(_OnGraph):
         return False
 
     def steps(self, context: Context) -> Steps:
+        return {"": self.procedure(context)}
+
+    def procedure(self, context: Context) -> Procedure:
         graph = self.graph(context)
         schema = schema_of(**self.columns(graph.column("vertex").type))
         wanted = self.needs_memory() or self.in_memory
         run = partial(self._run, schema)
-        return {"": Procedure(graph.select_all(), run, schema, fingerprint_of(self), choose=partial(choose, wanted))}
+        return Procedure(
+            graph.select_all(), run, schema, fingerprint_of(self), choose=partial(choose, wanted, self.kernel)
+        )
 
     def _run(self, schema: Schema, context: ProcedureContext, stored: Stored) -> Any:
         if stored.rows or isinstance(self, ShortestPaths | Diameter):
@@ -166,8 +145,40 @@ class _Algorithm(_OnGraph):
         return context.store(ALL_ROWS, rows=schema)
 
 
+class Degree(_Algorithm):
+    """Give `vertex`, `in_degree`, `out_degree` and `degree`: its edges' number, or with a `weight` their total.
+
+    In an undirected graph the three are equal.
+    """
+
+    kernel = "structure.degrees"
+
+    def is_weighted(self) -> bool:
+        return bool(self.weight)
+
+    def columns(self, vertex: str) -> dict[str, str]:
+        type = NUMBER if self.is_weighted() else INTEGER
+        return {"vertex": vertex, "in_degree": type, "out_degree": type, "degree": type}
+
+    def compute(self, work: GraphRunner) -> Any:
+        return work.run(self.kernel, self.is_weighted())
+
+
+class GraphStats(Degree):
+    """Give one row: `vertices`, `edges`, `average_degree`, `max_degree` and `density`. Weights do not count."""
+
+    def is_weighted(self) -> bool:
+        return False
+
+    def steps(self, context: Context) -> Steps:
+        degrees, ways = context.shared("degrees", self.procedure(context)), trees.literal(1 if self.directed else 2)
+        return {"": Query(trees.select(_STATISTICS, degrees=trees.table(degrees.name), ways=ways))}
+
+
 class Pagerank(_Algorithm):
     """Give `vertex` and `rank`. Ranks add up to 1; that of a vertex without out-edges is spread over all."""
+
+    kernel = "structure.pagerank"
 
     damping: float = Field(0.85, ge=0, le=1, description="The chance of following an edge.")
     iterations: int | None = Field(None, ge=0, le=100_000, description="By default, until the ranks have converged.")
@@ -182,17 +193,19 @@ class Pagerank(_Algorithm):
         return {"vertex": vertex, "rank": NUMBER}
 
     def compute(self, work: GraphRunner) -> Any:
-        return work.run("structure.pagerank", self.damping, self.iterations)
+        return work.run(self.kernel, self.damping, self.iterations)
 
 
 class ConnectedComponents(_Algorithm):
     """Give `vertex` and `component`: the least vertex that it is connected to, whatever the edges' directions."""
 
+    kernel = "structure.connected_components"
+
     def columns(self, vertex: str) -> dict[str, str]:
         return {"vertex": vertex, "component": vertex}
 
     def compute(self, work: GraphRunner) -> Any:
-        return work.run("structure.connected_components")
+        return work.run(self.kernel)
 
 
 class ClusteringCoefficient(_Algorithm):
@@ -201,11 +214,13 @@ class ClusteringCoefficient(_Algorithm):
     Triangles ignore directions. Weights do not count.
     """
 
+    kernel = "triangles.clustering_coefficient"
+
     def columns(self, vertex: str) -> dict[str, str]:
         return {"vertex": vertex, "triangles": INTEGER, "coefficient": NUMBER}
 
     def compute(self, work: GraphRunner) -> Any:
-        return work.run("structure.clustering_coefficient")
+        return work.run(self.kernel)
 
 
 class Communities(_Algorithm):
@@ -214,6 +229,8 @@ class Communities(_Algorithm):
     In label propagation all vertices at once take their neighbours' commonest label, the least on a tie.
     Louvain's method finds better communities, ignores directions, and needs the graph in one machine's memory.
     """
+
+    kernel = "structure.label_propagation"
 
     method: Literal["label_propagation", "louvain"] = Field("label_propagation", description="How to find them.")
     iterations: int = Field(10, ge=1, le=100_000, description="The most rounds; for `louvain`, at each level.")
@@ -234,11 +251,13 @@ class Communities(_Algorithm):
     def compute(self, work: GraphRunner) -> Any:
         if self.method == "louvain":
             return work.louvain(self.iterations, self.seed)
-        return work.run("structure.label_propagation", self.iterations)
+        return work.run(self.kernel, self.iterations)
 
 
 class ShortestPaths(_Algorithm):
     """Give `vertex` and its `distance` from `start`, in edges or by weight. It is NULL if no path leads there."""
+
+    kernel = "paths.shortest_paths"
 
     start: str = Field(description="The vertex to start from.")
 
@@ -260,15 +279,19 @@ class Closeness(_Sampling):
     With `samples`, a column `exact` tells whether they were all the vertices.
     """
 
+    kernel = "paths.closeness"
+
     def columns(self, vertex: str) -> dict[str, str]:
         return {"vertex": vertex, "closeness": NUMBER} | ({"exact": BOOLEAN} if self.samples else {})
 
     def compute(self, work: GraphRunner) -> Any:
-        return work.from_origins("paths.closeness", self.samples, self.seed)[0]
+        return work.from_origins(self.kernel, self.samples, self.seed)[0]
 
 
 class Diameter(_Sampling):
     """Give one row: `diameter`, the longest finite distance, and `exact`. An estimate is never too large."""
+
+    kernel = "paths.diameter"
 
     def columns(self, vertex: str) -> dict[str, str]:
         return {"diameter": NUMBER if self.weight else INTEGER, "exact": BOOLEAN}

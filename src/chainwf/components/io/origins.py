@@ -170,7 +170,7 @@ class ReadOrigin:
 
     def _extracted(self) -> Source:
         from chainwf.connectors.databases.cursors import CursorExtract
-        from chainwf.connectors.databases.extracts import Extracted
+        from chainwf.connectors.databases.extracted import Extracted
 
         (extract, cursor), read, context = self._extract(), self.read, self.context
         facts = (context.identity, read.connection, read.table, read.query, cursor)

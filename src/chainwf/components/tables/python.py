@@ -2,25 +2,20 @@
 
 import ast
 import hashlib
-import importlib.util
 import re
 import sys
-import threading
 from pathlib import Path
-from typing import cast
 
 from pydantic import Field
 
 from chainwf.components.base import Context, Transform
 from chainwf.components.io.origins import sql_type
+from chainwf.components.tables.user_code import UserFunction, sources_beside
 from chainwf.core import confinement
 from chainwf.core.errors import Absent, NodeError, excerpt, suggest
-from chainwf.core.plan.engine import BatchFunction
 from chainwf.core.plan.schema import Column, Schema
 from chainwf.core.plan.steps import BatchMap, Steps
 from chainwf.core.workflow.settings import ColumnName
-
-_IMPORTING = threading.Lock()
 
 
 class Python(Transform):
@@ -49,7 +44,19 @@ class Python(Transform):
         for module in sorted(file.parent.glob("*.py")):
             code.update(module.read_bytes() if module.is_file() else b"")
         fingerprint = code.hexdigest() if self.repeatable else None
-        return {"": BatchMap(rows, lambda: _load(file, name), types, expected, fingerprint)}
+        return {"": BatchMap(rows, UserFunction(file, name), types, expected, fingerprint)}
+
+    def imports(self, folder: Path) -> set[str]:
+        """The modules that the top of its file imports, apart from its neighbours and Python's own."""
+        try:
+            file, _ = self._locate(folder)
+        except NodeError:
+            return set()
+        top = ast.parse(file.read_bytes()).body
+        names = [alias.name for node in top if isinstance(node, ast.Import) for alias in node.names]
+        names += [node.module for node in top if isinstance(node, ast.ImportFrom) and node.module and not node.level]
+        known = {"chainwf", *sys.stdlib_module_names, *(re.split("[./]", path)[0] for path in sources_beside(file))}
+        return {name.partition(".")[0] for name in names} - known
 
     def _locate(self, folder: Path) -> tuple[Path, str]:
         """Finds the function without running any of its file."""
@@ -75,16 +82,3 @@ class Python(Transform):
             hint = suggest(name, functions, "functions")
             raise NodeError(f"{parts[1]} has no function '{name}'", hint, setting="function")
         return file, name
-
-
-def _load(file: Path, name: str) -> BatchFunction:
-    """The file may import its neighbours."""
-    label = f"chainwf_node_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
-    specification = importlib.util.spec_from_file_location(label, file)
-    assert specification
-    with _IMPORTING:
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))
-        module = sys.modules[label] = importlib.util.module_from_spec(specification)
-        exec(compile(file.read_bytes(), file, "exec"), module.__dict__)
-    return cast(BatchFunction, getattr(module, name))

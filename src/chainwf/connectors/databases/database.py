@@ -13,6 +13,7 @@ from chainwf.core.errors import NodeError
 from chainwf.core.plan.schema import Column, Schema
 
 PATIENCE_SECONDS = 10
+RANGE_BYTES = 128 * 2**20
 STAGED = "chainwf_rows"
 COMMITS = "chainwf_commits"
 
@@ -45,14 +46,15 @@ class Database:
     QUOTE: ClassVar[str] = '"'
     MARK: ClassVar[str] = "%s"
     AS_TEXT: ClassVar[str]
+    """Selects any value as text."""
     IDENTICAL: ClassVar[str]
     """Tests two values of one type. Unlike `=`, it takes NULL for NULL, and tells 'a' from 'A' and 1.0 from 1.00."""
-    """Selects any value as text."""
     TABLES: ClassVar[str]
     """Selects what this user may read: each name as a `read` takes it, and whether it is a view."""
     INSERT: ClassVar[str] = "INSERT INTO {0} ({1})"
     UNDOES_ALL: ClassVar[bool] = True
     """Whether a transaction can undo whatever a write does."""
+    IS_SERVER: ClassVar[bool] = True
 
     def connect(self, writing: bool, timezone: str) -> Any:
         """Inside a transaction."""
@@ -80,6 +82,17 @@ class Database:
 
     def digits(self, connection: Any, rows: str, column: str) -> tuple[int, int, int]:
         """The most that a decimal's values have before the point, after it, and after it without final zeros."""
+        raise NotImplementedError
+
+    def cuts(self, connection: Any, table: str) -> tuple[str, list[str]]:
+        """A value that orders a table's rows, and constants that cut them into ranges of about `RANGE_BYTES`."""
+        return "", []
+
+    def share_snapshot(self, connection: Any) -> str | None:
+        """A name under which others can see what this connection does, while it is open."""
+        return None
+
+    def adopt_snapshot(self, connection: Any, snapshot: str) -> None:
         raise NotImplementedError
 
     def position(self, order: str) -> str:

@@ -3,8 +3,8 @@
 import copy
 import hashlib
 import operator
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -75,6 +75,13 @@ class DeltaSnapshot(Extract):
         }
         self._schema = embedded.describe(self._as_read(self._rows.schema.empty_table()))
 
+    @property
+    def is_portable(self) -> bool:
+        return self._location.url is not None
+
+    def ranges(self, wanted: Wanted) -> AbstractContextManager[Sequence[Extract]]:
+        return nullcontext([self] if wanted.limit else list(self.files().values()) or [self])
+
     def schema(self) -> Schema:
         return self._schema
 
@@ -126,6 +133,10 @@ class DeltaSink(TableSink):
 
     patience = 2.0
     is_remote = False
+
+    @property
+    def is_portable(self) -> bool:
+        return self.location.url is not None
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         with reporting(self.location):

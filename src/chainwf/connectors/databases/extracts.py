@@ -1,17 +1,16 @@
-"""A source for the rows that another system gives in batches."""
+"""What chainwf asks of another system that gives rows in batches."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from chainwf.connectors.files.spool import new_file
 from chainwf.core.errors import NodeError
-from chainwf.core.plan.relations import EmbeddedEngine, ParquetFiles, Statement
-from chainwf.core.plan.schema import INSTANT, TEXT, Schema, folded
-from chainwf.core.plan.source import Comparison, Portion, Source
+from chainwf.core.plan.relations import EmbeddedEngine, Statement
+from chainwf.core.plan.schema import INSTANT, TEXT, Schema
+from chainwf.core.plan.source import Comparison
 
 BATCH_ROWS = 20_000
 AT_LOW, AT_HIGH = "__chainwf_at_low", "__chainwf_at_high"
@@ -33,6 +32,11 @@ class UnreadableRows(NodeError):
 
 
 class Extract(Protocol):
+    @property
+    def is_portable(self) -> bool:
+        """Whether it can be pickled, and reaches its rows as well from another machine."""
+        return False
+
     def schema(self) -> Schema: ...
 
     def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
@@ -44,6 +48,17 @@ class Extract(Protocol):
     def retyped(self, types: Mapping[str, str]) -> "Extract":
         """One that reads these columns as these types, as far as it can. It refuses a value that would change."""
         return self
+
+    def ranges(self, wanted: Wanted) -> AbstractContextManager[Sequence["Extract"]]:
+        """Extracts that have each row once between them. They are to be read before the block ends."""
+        return nullcontext([self])
+
+    def evidence(self) -> Any:
+        """What has widened it, for another copy to `weigh`."""
+        return None
+
+    def weigh(self, evidence: Any) -> None:
+        return
 
     def roomier_types(self) -> dict[str, str]:
         """For the columns whose types fit only the values that they have now."""
@@ -80,55 +95,3 @@ def as_asked(extract: Extract, types: Mapping[str, str], zoned: bool) -> Extract
 
 def arrow_schema(schema: Schema, embedded: EmbeddedEngine) -> pa.Schema:
     return embedded.fetch(Statement.of(schema)).schema
-
-
-@dataclass(eq=False)
-class Extracted(Source):
-    extract: Extract
-    embedded: EmbeddedEngine
-    tests: Sequence[Comparison] = ()
-    limit: int | None = None
-    _files: dict[object, ParquetFiles] = field(default_factory=dict, init=False)
-
-    scan_cost = 100.0
-    filters = True
-
-    def schema(self) -> Schema:
-        return self.extract.schema()
-
-    def fingerprint(self) -> str | None:
-        return self.extract.fingerprint()
-
-    def narrowed(self, tests: Sequence[Comparison] = (), rows: int | None = None) -> Source:
-        return replace(self, tests=tests, limit=rows)
-
-    def divided_size(self) -> int | None:
-        return 0 if self.extract.files() else None
-
-    def portions(self, columns: frozenset[str] | None, notes: dict[str, Any]) -> list[Portion]:
-        return [Portion(name, Extracted(file, self.embedded)) for name, file in self.extract.files().items()]
-
-    def sample(self) -> ParquetFiles:
-        return replace(self, limit=BATCH_ROWS).scan(None)
-
-    def settle(self) -> bool:
-        return self.extract.settle()
-
-    def acknowledge(self) -> None:
-        self.extract.acknowledge()
-
-    def scan(self, columns: frozenset[str] | None) -> ParquetFiles:
-        if (key := (columns, self.schema())) not in self._files:
-            types = arrow_schema(self.schema(), self.embedded)
-            names = [name for name in types.names if columns is None or folded(name) in columns] or types.names[:1]
-            with (
-                new_file(self.extract, "rows.parquet") as path,
-                pq.ParquetWriter(path, types, compression="lz4") as out,
-            ):
-                for rows in self.extract.batches(Wanted(names, self.tests, self.limit)):
-                    cells = [
-                        rows[f.name].cast(f.type) if f.name in names else pa.nulls(len(rows), f.type) for f in types
-                    ]
-                    out.write_table(pa.table(cells, schema=types))
-            self._files[key] = ParquetFiles((path,))
-        return self._files[key]

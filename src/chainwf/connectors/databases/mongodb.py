@@ -5,8 +5,9 @@ import decimal
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -44,6 +45,7 @@ from chainwf.core.plan.schema import Column, Schema
 from chainwf.core.plan.source import Comparison
 from chainwf.core.plan.table import require_distinct
 
+RANGE_DOCUMENTS = 500_000
 _SAMPLE = 1_000
 _MAX_SETTLED = 1_000_000
 _OPERATORS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
@@ -108,6 +110,7 @@ class Collection(Extract):
     def __init__(self, mongo: Mongo, name: str, query: str | None, embedded: EmbeddedEngine) -> None:
         self._mongo, self._name, self._embedded = mongo, name, embedded
         self._shapes: dict[str, Shape] = {}
+        self._witnesses: list[Any] = []
         try:
             given = json_util.loads(query or "[]")
         except (ValueError, TypeError, BSONError) as error:
@@ -123,6 +126,26 @@ class Collection(Extract):
                         f"'{mongo.name}' has no collection {excerpt(name)}", suggest(name, names), setting="table"
                     )
             self._shapes["_id"] = None
+
+    @property
+    def is_portable(self) -> bool:
+        return True
+
+    @contextmanager
+    def ranges(self, wanted: Wanted) -> Iterator[Sequence[Extract]]:
+        """By `_id`. Unlike a plain filter, `$expr` orders values of all types."""
+        found = []
+        for low, high in pairwise([(), *self._cuts(wanted), ()]):
+            tests = [{test: ["$_id", {"$literal": cut[0]}]} for test, cut in (("$gte", low), ("$lt", high)) if cut]
+            found.append(one := copy(self))
+            one._stages, one._witnesses = [*({"$match": {"$expr": test}} for test in tests), *self._stages], []
+        yield found
+
+    def evidence(self) -> list[Any]:
+        return self._witnesses
+
+    def weigh(self, evidence: list[Any]) -> None:
+        self._widen(evidence)
 
     def schema(self) -> Schema:
         require_distinct(self._shapes, "table")
@@ -166,6 +189,16 @@ class Collection(Extract):
             )
             return spans.greatest(after, most, lambda: "collation" in CollectionDefinition.of(collection).options)
 
+    def _cuts(self, wanted: Wanted) -> list[tuple[object]]:
+        if wanted.limit or any(stage.keys() != {"$match"} or "$text" in str(stage) for stage in self._stages):
+            return []
+        with self._mongo.connected() as database:
+            collection = database[self._name]
+            count = collection.estimated_document_count() // RANGE_DOCUMENTS
+            sample = [{"$sample": {"size": 20 * count}}, {"$project": {"_id": 1}}, {"$sort": {"_id": 1}}]
+            ids = [(one["_id"],) for one in collection.aggregate(sample) if "_id" in one] if count > 1 else []
+        return ids[20::20]
+
     def _documents(self, stages: list[dict[str, Any]]) -> Iterator[list[Any]]:
         with (
             self._mongo.connected() as database,
@@ -186,6 +219,7 @@ class Collection(Extract):
         if self._shapes == before:
             return False
         self._widen(documents)
+        self._witnesses = documents
         return True
 
     def _filter(self, test: Comparison) -> dict[str, Any] | None:

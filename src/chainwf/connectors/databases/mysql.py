@@ -14,6 +14,7 @@ import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE, FLAG
 from pymysql.converters import conversions, escape_string
 
+from chainwf.connectors.databases import database
 from chainwf.connectors.databases import mysql_types as types
 from chainwf.connectors.databases.column_types import TableColumn, remark, remarked
 from chainwf.connectors.databases.database import COMMITS, PATIENCE_SECONDS, STAGED, Database, Reference
@@ -54,6 +55,9 @@ _CONVERSIONS = {key: convert for key, convert in conversions.items() if key not 
 OF_TABLE = "table_schema = coalesce(%s, database()) AND table_name = %s"
 _COLUMNS = f"""SELECT column_name, column_type, column_comment, character_set_name, is_nullable, extra
     FROM information_schema.columns WHERE {OF_TABLE} ORDER BY ordinal_position"""
+_SIZE = f"SELECT data_length FROM information_schema.tables WHERE {OF_TABLE}"
+_FIRST_KEY = f"""SELECT column_name FROM information_schema.statistics
+    WHERE {OF_TABLE} AND index_name = 'PRIMARY' AND seq_in_index = 1"""
 _REFERENCES = """SELECT k.table_schema, k.table_name, k.constraint_name, r.delete_rule, r.update_rule, k.column_name,
         k.referenced_column_name
     FROM information_schema.key_column_usage AS k LEFT JOIN information_schema.referential_constraints AS r
@@ -122,6 +126,17 @@ class MySQL(Database):
 
     def reader(self, connection: Any) -> Any:
         return connection.cursor(pymysql.cursors.SSCursor)
+
+    def cuts(self, connection: Any, table: str) -> tuple[str, list[str]]:
+        """By the first column of the primary key, if that holds whole numbers."""
+        sizes, keys = (self.about(connection, query, table) for query in (_SIZE, _FIRST_KEY))
+        if not (keys and (count := (sizes[0][0] or 0) // database.RANGE_BYTES) > 1):
+            return "", []
+        key = self.quoted(keys[0][0])
+        low, high = self.run(connection, f"SELECT min({key}), max({key}) FROM {self.qualified(table)}").fetchone()
+        if not isinstance(low, int):
+            return "", []
+        return key, list(map(str, sorted({low + (high - low) * number // count for number in range(1, count)})))
 
     def has_table(self, connection: Any, table: str) -> bool:
         return bool(self.about(connection, _COLUMNS, table))

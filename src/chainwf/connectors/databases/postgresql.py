@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 from psycopg import sql as composing
 
+from chainwf.connectors.databases import database
 from chainwf.connectors.databases import postgresql_types as types
 from chainwf.connectors.databases.column_types import TableColumn, read_as, remark, remarked
 from chainwf.connectors.databases.database import COMMITS, PATIENCE_SECONDS, STAGED, Database, Reference
@@ -55,6 +56,8 @@ _DELETE_TRIGGERS = f"""{_PARTS} SELECT tgname::text, prosrc FROM pg_trigger JOIN
         WHERE ev_class IN (TABLE parts) AND ev_type = '4' AND NOT is_instead"""
 _HEIRS = """SELECT inhrelid::regclass::text FROM pg_inherits JOIN pg_class ON oid = inhrelid
     WHERE inhparent = to_regclass(%s) AND NOT relispartition"""
+_SIZE = f"""{_PARTS} SELECT relkind::text, (SELECT max(pg_relation_size(id)) FROM parts),
+    current_setting('block_size')::int FROM pg_class WHERE oid = (SELECT id FROM parts LIMIT 1)"""
 _MONEY = "SELECT scale(0::money::numeric), 1.5::money::text"
 _CSV = pyarrow.csv.WriteOptions(include_header=False, quoting_style="all_valid")
 
@@ -125,6 +128,22 @@ class PostgreSQL(Database):
         sizes = f"max(length(trunc(abs({column}))::text)), max(scale({column})), max(min_scale({column}))"
         whole, shown, needed = (size or 0 for size in self.run(connection, f"SELECT {sizes} FROM {rows}").fetchone())
         return whole, shown, needed
+
+    def cuts(self, connection: Any, table: str) -> tuple[str, list[str]]:
+        """By the rows' places on disk, so no key is needed. Before version 14 each range would scan them all."""
+        ((kind, size, page),) = self._about(connection, _SIZE, table)
+        if kind not in "rmp" or connection.info.server_version < 140_000:
+            return "", []
+        step = max(1, database.RANGE_BYTES // page)
+        return "ctid", [f"'({block},0)'::tid" for block in range(step, size // page, step)]
+
+    def share_snapshot(self, connection: Any) -> str:
+        return str(self.run(connection, "SELECT pg_export_snapshot()").fetchone()[0])
+
+    def adopt_snapshot(self, connection: Any, snapshot: str) -> None:
+        connection.commit()
+        connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        connection.execute(composing.SQL("SET TRANSACTION SNAPSHOT {}").format(snapshot))
 
     def position(self, order: str) -> str:
         return self.AS_TEXT.format(order)

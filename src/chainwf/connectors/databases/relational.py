@@ -1,8 +1,10 @@
 """Read a table or a query from a SQL database."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -33,12 +35,18 @@ class Selection(Extract):
             database.qualified(table) if table else f"({database.escaped(str(query).strip().rstrip(';'))}\n) AS q"
         )
         self._roomier: dict[str, str] = {}
+        self._table, self._range = table, list[str]()
+        self._snapshot: str | None = None
         with database.connected(timezone=timezone) as connection:
             if table and not database.has_table(connection, table):
                 raise NothingThere(f"'{database.name}' has no table {excerpt(table)}", setting="table")
             fields = database.fields(connection, self._rows, table)
             require_distinct((found.name for found in fields), "query")
             self._take([self._measured(connection, found) if found.type.is_open else found for found in fields])
+
+    @property
+    def is_portable(self) -> bool:
+        return self._database.IS_SERVER
 
     def schema(self) -> Schema:
         return self._schema
@@ -52,10 +60,22 @@ class Selection(Extract):
     def roomier_types(self) -> dict[str, str]:
         return self._roomier
 
+    @contextmanager
+    def ranges(self, wanted: Wanted) -> Iterator[Sequence[Extract]]:
+        """A query is one range, since it may give other rows each time."""
+        with self._database.connected() as connection:
+            order, cuts = self._database.cuts(connection, self._table) if self._table and not wanted.limit else ("", [])
+            snapshot, found = self._database.share_snapshot(connection) if cuts else None, []
+            for low, high in pairwise([None, *cuts, None]):
+                found.append(one := copy(self))
+                one._range = [f"{order} {test} {cut}" for test, cut in ((">=", low), ("<", high)) if cut]
+                one._snapshot = snapshot
+            yield found
+
     def batches(self, wanted: Wanted) -> Iterator[pa.Table]:
         database, fields = self._database, [self._fields[name] for name in wanted.names]
         items: list[tuple[str, list[object]]] = [(f.type.select.format(database.quoted(f.name)), []) for f in fields]
-        tests = list(filter(None, map(self._pushed, wanted.tests)))
+        tests = [*filter(None, map(self._pushed, wanted.tests)), *((test, list[object]()) for test in self._range)]
         columns = [Column(found.name, found.type.sent or found.type.type) for found in fields]
         if wanted.span:
             spans = Spans(database, self._rows, self._fields[wanted.span[0]])
@@ -70,6 +90,8 @@ class Selection(Extract):
             sql += f" LIMIT {wanted.limit}"
         types = arrow_schema(Schema.of(columns), self._embedded)
         with database.connected(timezone=self._timezone) as connection:
+            if self._snapshot:
+                database.adopt_snapshot(connection, self._snapshot)
             (cursor := database.reader(connection)).execute(sql, [v for _, values in (*items, *tests) for v in values])
             while rows := cursor.fetchmany(BATCH_ROWS):
                 yield self._decoded(pa.table(list(map(_array, zip(*rows, strict=True), types)), schema=types), fields)

@@ -24,6 +24,10 @@ _COLLATION_HINT = "a unique index may take other letter case, accents or final s
 class RelationalSink(TableSink):
     database: Database
 
+    @property
+    def is_portable(self) -> bool:
+        return self.database.IS_SERVER
+
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         self._schema, self._timezone = schema, statement.timezone
         with self.database.connected(writing=True) as connection:

@@ -25,6 +25,7 @@ _DELETE_TRIGGERS = """SELECT name, sql FROM sqlite_master
 class SQLite(Database):
     """The URL is sqlite:///relative/path or sqlite:////absolute/path."""
 
+    IS_SERVER = False
     MARK = "?"
     AS_TEXT = types.AS_TEXT
     IDENTICAL = "{0} IS {1} COLLATE BINARY AND typeof({0}) = typeof({1})"

@@ -31,6 +31,10 @@ class TableSink(SpoolingSink):
         self.on_updates = "whole" if self.mode == "replace" else "changes" if self.mode == "upsert" else None
         self.is_sparing = self.mode == "replace"
 
+    @property
+    def is_portable(self) -> bool:
+        return True
+
     def spare_unchanged(self) -> None:
         self.is_sparing = True
 

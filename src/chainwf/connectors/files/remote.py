@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -17,7 +17,9 @@ from chainwf.connectors.files.manifest import NAME, Manifest, parsed
 from chainwf.connectors.files.paths import NothingThere, is_hidden, partitions_in
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.urls import FILE_SCHEMES, WEB, Url, parse_url, without_secrets
+from chainwf.core import confinement
 from chainwf.core.errors import NodeError, excerpt
+from chainwf.core.remote_path import RemotePath
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,16 @@ class Location:
         if base.scheme == "s3":
             system, root = fs.S3FileSystem(**s3.arrow_options(base)), base.hosts + unquote(base.path)
         else:
-            system, root = fs.FileSystem.from_uri(base.encoded())
+            from chainwf.connectors.files import hdfs
+
+            system, root = hdfs.file_system(base), unquote(base.path) or "/"
         return system, str(PurePosixPath(root, self.path))
+
+    @property
+    def remote(self) -> RemotePath:
+        assert self.url
+        system, path = self.store
+        return RemotePath("s3://" if self.url.scheme == "s3" else f"hdfs://{self.url.hosts}", path, system)
 
     @property
     def _base(self) -> Url | None:
@@ -114,9 +124,7 @@ class Location:
         try:
             yield
         except (OSError, ValueError, TypeError) as error:
-            needs_hadoop = self.url and self.url.scheme == "hdfs" and "store" not in vars(self)
-            hint = "HDFS needs Hadoop's libhdfs, with HADOOP_HOME and CLASSPATH set" if needs_hadoop else None
-            raise self.failure(self.label, error, hint) from None
+            raise self.failure(self.label, error) from None
 
 
 def _below(url: Url, path: str, query: str, connection: str) -> Url:
@@ -129,6 +137,16 @@ def _below(url: Url, path: str, query: str, connection: str) -> Url:
         path=whole if query else whole.rstrip("/"),
         query="&".join(filter(None, (url.query, query.replace("#", "%23")))),
     )
+
+
+def staging_area(given: str, connection: Callable[[str], str]) -> Location:
+    """Of a connection's name, or of a URL."""
+    if "://" in given and confinement.current():
+        raise NodeError("on a server, 'staging' names a connection", "an admin can add it", setting="staging")
+    url = given if "://" in given else connection(given)
+    if url.strip().partition("://")[0].lower() not in ("s3", "hdfs"):
+        raise NodeError("the staging area must be in S3 or HDFS", "such as s3://BUCKET/FOLDER", setting="staging")
+    return Location.of_url(url) if "://" in given else Location.under(given, url, "")
 
 
 def locate(location: Location, owner: object) -> list[DataFile]:

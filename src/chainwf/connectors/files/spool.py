@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.core.errors import NodeError
-from chainwf.core.folders import Scratch, cache_home
+from chainwf.core.folders import Scratch, cache_home, process_folder
 from chainwf.core.plan.sink import Sink
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def new_file(owner: object, name: str) -> Iterator[Path]:
     """A place for a file that lasts as long as its `owner`."""
     try:
-        scratch = Scratch(cache_home() / "spools", "spool-")
+        scratch = Scratch(process_folder().parent, "spool-")
         weakref.finalize(owner, scratch.remove)
         yield scratch.path / name
     except OSError as error:

@@ -1,27 +1,27 @@
-"""Write a file or a folder to S3 or HDFS. It is made here, and then sent."""
+"""Write a file or a folder to S3 or HDFS. It is made here or in the staging area, and then sent."""
 
 import hashlib
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from chainwf.connectors.files import manifest
 from chainwf.connectors.files.leases import LEASE, leased
 from chainwf.connectors.files.remote import Location
-from chainwf.connectors.files.sinks import Mode, export_file, files_in, require_streamable
+from chainwf.connectors.files.sinks import Mode, export_file, require_streamable
 from chainwf.connectors.files.spool import Spool, new_file
 from chainwf.core.errors import NodeError, listing
-from chainwf.core.plan.engine import FileTarget, Session
+from chainwf.core.folders import temporary_folder
+from chainwf.core.plan.engine import FileTarget, Local, Session
 from chainwf.core.plan.relations import Statement
 from chainwf.core.plan.schema import Schema
 from chainwf.core.plan.sink import Sink
+from chainwf.core.remote_path import AnyPath, RemotePath, copy, files_under
 
 _PART = "part-chainwf-"
 _DRAFTS = (f".{_PART}", f".{manifest.NAME}")
-_MAX_UNSENT_BYTES = 40 * 2**20
 
 
 @dataclass
@@ -51,17 +51,19 @@ class Upload(Sink):
         return self if first else replace(self, mode="append")
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
-        self._staged, self._schema = Spool(), schema
-        with new_file(self._staged, "staged") as self._staged.path:
-            return export_file(session, statement, schema, replace(self.target, path=self._staged.path))
+        self._staged, self._schema, self._session = Spool(), schema, session
+        if self.target.format != "xlsx" and (exported := session.export_to_staging(statement, self.target)):
+            self._files: AnyPath = exported[0]
+            return exported[1]
+        with new_file(self._staged, "staged") as self._files:
+            return export_file(session, statement, schema, replace(self.target, path=self._files))
 
     def commit(self, token: str) -> None:
-        assert self._staged
         with self.location.reporting():
             if self.target.is_folder:
-                self._commit_folder(self._staged.path, token)
+                self._commit_folder(self._files, token)
             else:
-                self._send(self._staged.path, self.location.store[1])
+                self._send({self.location.remote: self._files})
 
     def abort(self) -> None:
         self._staged = None
@@ -91,7 +93,7 @@ class Upload(Sink):
             found = self.location.manifest()
         return found.tokens[-1] if found and found.tokens else ""
 
-    def _commit_folder(self, staged: Path, token: str) -> None:
+    def _commit_folder(self, staged: AnyPath, token: str) -> None:
         """The files are sent first, so that writers hold the folder's lease only for a moment."""
         (system, root), before = self.location.store, self.location.manifest()
         if foreign := [name for name in self._present() if not PurePosixPath(name).name.startswith(_PART)]:
@@ -102,13 +104,12 @@ class Upload(Sink):
         digest = hashlib.sha256(token.encode()).hexdigest()[:16]
         sources = {
             str(Path(name).with_name(f"{_PART}{digest}-{n}.{self.target.extension}")): staged / name
-            for n, name in enumerate(sorted(files_in(staged)))
+            for n, name in enumerate(sorted(files_under(staged)))
         }
         self._following(before, tuple(sources), token)  # What does not fit is refused before anything is sent.
         unsent = [] if before and token in before.tokens else list(sources)
         while True:
-            for name in unsent:
-                self._send(sources[name], f"{root}/{name}")
+            self._send({self.location.remote / name: sources[name] for name in unsent})
             with leased(system, root, digest) as lease:
                 current, there = self.location.manifest(), self._present()
                 if not (current and token in current.tokens):
@@ -116,9 +117,10 @@ class Upload(Sink):
                     if unsent := [name for name in sources if name not in there]:
                         continue
                     current = self._following(current, tuple(sources), token)
-                    current.write(staged)
-                    lease.renew()
-                    self._send(staged / manifest.NAME, f"{root}/{manifest.NAME}")
+                    with temporary_folder() as folder:
+                        current.write(folder)
+                        lease.renew()
+                        copy(folder / manifest.NAME, self.location.remote / manifest.NAME)
                 for name in there.difference(current.files):
                     lease.renew()
                     system.delete_file(f"{root}/{name}")
@@ -136,23 +138,14 @@ class Upload(Sink):
         tokens = manifest.tokens_after(before, token)
         return manifest.Manifest(self.target.extension, schema, self.target.partition_by, (*kept, *written), tokens)
 
-    def _send(self, file: Path, path: str) -> None:
-        """S3 shows an object only when it is whole. HDFS shows a file as it grows."""
-        system, final = self.location.store[0], PurePosixPath(path)
-        draft = path if system.type_name == "s3" else str(final.with_name(f".{final.name}.draft"))
-        if draft != path:
-            system.create_dir(str(final.parent))
-        # Arrow cannot abandon an upload: an interrupt in this thread would publish the part that has been sent.
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(_copy, file, system, draft).result()
-        if draft != path:
-            system.move(draft, path)
+    def _send(self, sources: dict[RemotePath, AnyPath]) -> None:
+        """What is in the staging area is sent by the executors."""
+        if isinstance(self._files, RemotePath):
+            self._session.perform([partial(_copy, source, target) for target, source in sources.items()])
+        else:
+            for target, source in sources.items():
+                copy(source, target)
 
 
-def _copy(file: Path, system: Any, path: str) -> None:
-    """Arrow sends parts in the background, and keeps them all in memory unless it is made to wait."""
-    with file.open("rb") as source, system.open_output_stream(path, compression=None) as sink:
-        while chunk := source.read(2**20):
-            sink.write(chunk)
-            if source.tell() % _MAX_UNSENT_BYTES == 0:
-                sink.flush()
+def _copy(source: AnyPath, target: RemotePath, _: Local) -> None:
+    copy(source, target)

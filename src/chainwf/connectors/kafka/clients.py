@@ -63,4 +63,23 @@ class Topic:
 
     def failure(self, error: Any) -> NodeError:
         url = parse_url(self.url, self.connection)
-        return NodeError(f"Kafka at '{self.connection}': {url.redacted(error.str())}", url.hint, setting="connection")
+        return NodeError(
+            f"Kafka at '{self.connection}': {url.redacted(self._refusal(error) or error.str())}",
+            url.hint,
+            setting="connection",
+        )
+
+    def _refusal(self, error: Any) -> str | None:
+        """A wrong password or certificate shows only as silence, unless one listens for the client's own errors."""
+        from confluent_kafka import Producer
+
+        settings, heard = self.settings(), list[Any]()
+        if "security.protocol" not in settings or error.name() not in ("_TRANSPORT", "_TIMED_OUT", "_MSG_TIMED_OUT"):
+            return None
+        client = Producer(settings | {"error_cb": heard.append})
+        for _ in range(20):
+            client.poll(0.1)
+            for one in heard:
+                if one.name() in ("_AUTHENTICATION", "_SSL"):
+                    return str(one.str()).partition(" (after ")[0]
+        return None

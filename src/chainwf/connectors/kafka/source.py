@@ -1,14 +1,13 @@
 """Read a topic, each message a line. The offsets are kept in the checkpoint, not with the cluster."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import Consumer, TopicPartition
 
 from chainwf.connectors.files.followers.records import HEAD_BYTES, Records, followed, in_lines, piece
 from chainwf.connectors.files.sources import Opened, open_files
@@ -17,14 +16,15 @@ from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding.decoder import Decoder
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.connectors.kafka.clients import PATIENCE_SECONDS, Topic
-from chainwf.core.errors import NodeError, counted, excerpt, listing
+from chainwf.connectors.kafka.partitions import Partitions, id_of
+from chainwf.core.errors import NodeError, excerpt
 from chainwf.core.plan.relations import EmbeddedEngine
-from chainwf.core.plan.streams import Arrival, Followed, Following
+from chainwf.core.plan.streams import Arrival, Followed, Follower, Following
 
 _USUAL_BYTES = 128
-_MAX_BEHIND = 5_000
-_LISTING_SECONDS = 30
-_NO_ID = "A" * 22
+FETCH_BYTES = 64 * 2**20
+"""The most that an executor takes of a partition for one batch."""
+_LOOKING_SECONDS = 0.2
 
 
 def follow_topic(
@@ -36,7 +36,7 @@ def follow_topic(
         lines = b"".join(_present(topic, options, HEAD_BYTES))
         return options, [replace(piece(topic.name, lines, time.time()), end=None)] if lines else []
 
-    return followed(pins, sample, options, embedded, partial(TopicFollower, topic))
+    return followed(pins, sample, options, embedded, partial(_follower, topic))
 
 
 def open_topic(topic: Topic, options: ReadOptions, whole: bool, embedded: EmbeddedEngine) -> Opened:
@@ -66,7 +66,7 @@ def _lines(messages: list[Any], options: ReadOptions) -> bytes:
 
 
 def _present(topic: Topic, options: ReadOptions, most: int | None) -> Iterator[bytes]:
-    with closing(_Partitions(topic, Following({}, lambda text: None, bounded=True, on_gap="warn"))) as partitions:
+    with closing(Partitions(topic, Following({}, lambda text: None, bounded=True, on_gap="warn"))) as partitions:
         size = 0
         while partitions.behind and (most is None or size < most):
             for messages in partitions.take(1_000 if most else 50_000, 0.02).values():
@@ -74,131 +74,31 @@ def _present(topic: Topic, options: ReadOptions, most: int | None) -> Iterator[b
                 size += len(lines)
 
 
-def _id_of(topic: Topic) -> str | None:
-    """It tells a topic from an earlier one of its name. None if the cluster has no such ids, or does not say."""
-    with suppress(KafkaException):
-        client = AdminClient(topic.settings())
-        cluster = client.list_topics(topic.name, PATIENCE_SECONDS)
-        if cluster.controller_id in cluster.brokers:
-            asked = client.describe_topics(TopicCollection([topic.name]), request_timeout=PATIENCE_SECONDS)
-            found = str(asked[topic.name].result().topic_id)
-            return None if found == _NO_ID else found
-    return None
+def _follower(topic: Topic, records: Records, how: Following) -> Follower:
+    if (found := id_of(topic)) and how.notes.setdefault("topic", found) != found:
+        how.gap(f"the topic {excerpt(topic.name)} was made anew; what the old one held unread is gone")
+        how.notes.clear()
+        how.notes["topic"] = found
+    return (SpreadFollower if how.spread else TopicFollower)(topic, records, how)
 
 
-class _Partitions:
-    """`behind` are those that have not been read to their end."""
+class MessageDecoder:
+    def __init__(self, topic: Topic, records: Records) -> None:
+        self._topic, self._records = topic, records
+        self._decoder: Decoder | None = None
 
-    def __init__(self, topic: Topic, how: Following) -> None:
-        self._topic, self._how = topic, how
-        self.offsets: dict[int, int] = {}
-        self.behind: set[int] = set()
-        self._overtaken: set[int] = set()
-        settings = {"group.id": "chainwf", "fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 10, **topic.settings()}
-        fixed = {"enable.auto.commit": False, "enable.partition.eof": True, "auto.offset.reset": "error"}
-        with topic.reporting():
-            self._consumer = Consumer(settings | fixed, error_cb=self._warn)
-            try:
-                self._assign(how.from_end)
-            except BaseException:
-                self._consumer.close()
-                raise
-        self._heard = time.monotonic()
-
-    def _consume(self, most: int, seconds: float) -> tuple[dict[int, list[Any]], dict[int, int]]:
-        """By partition, the messages, and the offsets at which an end was met."""
-        taken: dict[int, list[Any]] = {}
-        ends: dict[int, int] = {}
-        with self._topic.reporting():
-            if time.monotonic() > self._listed + _LISTING_SECONDS and not self._how.bounded:
-                self._list_again()
-            while self._overtaken:  # The messages that came before the gap have been delivered by now.
-                self._start_again(self._overtaken.pop())
-            for message in self._consumer.consume(most, seconds):
-                if not (error := message.error()):
-                    taken.setdefault(message.partition() or 0, []).append(message)
-                elif error.code() == KafkaError._PARTITION_EOF:
-                    self.behind.discard(message.partition())
-                    ends[message.partition() or 0] = message.offset() or 0
-                elif error.code() == KafkaError._AUTO_OFFSET_RESET:
-                    self._overtaken.add(message.partition() or 0)
-                    self.behind |= self._overtaken
-                else:
-                    self._warn(error)
-        return taken, ends
-
-    def take(self, most: int, seconds: float = 0) -> dict[int, list[Any]]:
-        taken, ends = self._consume(most, seconds)
-        for partition, messages in taken.items():
-            self.offsets[partition] = messages[-1].offset() + 1
-            if self.lag(partition) > _MAX_BEHIND:
-                self.behind.add(partition)
-        for partition, end in ends.items():  # A transaction's marker takes an offset, and is no message to be missed.
-            self.offsets[partition] = max(self.offsets[partition], end)
-            if partition not in taken:
-                self.note(partition)
-        if taken or not self.behind:
-            self._heard = time.monotonic()
-        elif self._how.bounded and time.monotonic() - self._heard > 3 * PATIENCE_SECONDS:
-            raise NodeError(f"Kafka at '{self._topic.connection}' has stopped answering", setting="connection")
-        return taken
-
-    def note(self, partition: int) -> None:
-        """All that was taken from it has been handed on."""
-        if self._how.notes.get(str(partition)) != self.offsets[partition]:
-            self._how.notes[str(partition)] = self.offsets[partition]
-
-    def lag(self, partition: int) -> int:
-        _, high = self._consumer.get_watermark_offsets(TopicPartition(self._topic.name, partition), cached=True)
-        return max(0, high - self.offsets[partition])
-
-    def close(self) -> None:
-        self._consumer.close()
-
-    def _warn(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._TRANSPORT:
-            self._how.warn(f"Kafka at '{self._topic.connection}': {error.name()}")
-
-    def _list_again(self) -> None:
-        try:
-            self._assign(False)
-        except KafkaException as error:
-            self._warn(error.args[0])
-
-    def _assign(self, from_end: bool) -> None:
-        self._listed, notes = time.monotonic(), self._how.notes
-        held = {p: self._held(p) for p in self._topic.partitions(self._consumer) if p not in self.offsets}
-        is_new = not any(name.isdigit() for name in notes)
-        for partition, (low, high) in held.items():
-            usual = high if from_end else low
-            self.offsets[partition] = notes.get(str(partition), usual if is_new else 0)
-        self._start(held)
-
-    def _start_again(self, partition: int) -> None:
-        self._consumer.incremental_unassign([TopicPartition(self._topic.name, partition)])
-        self._start({partition: self._held(partition)})
-
-    def _held(self, partition: int) -> tuple[int, int]:
-        low, high = self._consumer.get_watermark_offsets(TopicPartition(self._topic.name, partition), PATIENCE_SECONDS)
-        return low, high
-
-    def _start(self, held: Mapping[int, tuple[int, int]]) -> None:
-        """`held` has each partition's first offset and its end."""
-        topic = f"the topic {excerpt(self._topic.name)}"
-        missed = {p: low - self.offsets[p] for p, (low, _) in held.items() if self.offsets[p] < low}
-        if missed:
-            parts = listing((f"{count:,} in partition {partition}" for partition, count in missed.items()), 8)
-            self._how.gap(f"Kafka has dropped {counted(sum(missed.values()), 'message')} of {topic} unread: {parts}")
-        for partition, (low, high) in held.items():
-            if self.offsets[partition] > high:
-                self._how.gap(
-                    f"{topic} was made anew or cut back: partition {partition} ends before the stream's place"
-                )
-            if not low <= self.offsets[partition] <= high:
-                self.offsets[partition] = low
-            self.note(partition)
-            self._consumer.incremental_assign([TopicPartition(self._topic.name, partition, self.offsets[partition])])
-            self.behind.add(partition)
+    def decode(self, lane: str, messages: list[Any]) -> Arrival:
+        lines = piece(self._topic.name, _lines(messages, self._records.options), time.time(), start=1)
+        self._decoder = decoder = self._decoder or self._records.decoder_for(replace(lines, start=0, end=None))
+        decoder.file = replace(lines, end=None)
+        arrival, count = self._records.decode(lane, decoder, decoder.blocks(), 0)
+        rejects = [
+            (f"{name}:{messages[line - 1].partition()}", messages[line - 1].offset(), text, reason)
+            if line and count == len(messages)
+            else (name, None, text, reason)
+            for name, line, text, reason in arrival.rejects
+        ]
+        return replace(arrival, rejects=rejects)
 
 
 class TopicFollower:
@@ -207,15 +107,9 @@ class TopicFollower:
     unit = "messages"
 
     def __init__(self, topic: Topic, records: Records, how: Following) -> None:
-        self._topic, self._records, self._how = topic, records, how
-        if (found := _id_of(topic)) and how.notes.setdefault("topic", found) != found:
-            how.gap(f"the topic {excerpt(topic.name)} was made anew; what the old one held unread is gone")
-            how.notes.clear()
-            how.notes["topic"] = found
-        self._partitions = _Partitions(topic, how)
+        self._partitions, self._decoder = Partitions(topic, how), MessageDecoder(topic, records)
         self._taken: dict[int, list[Any]] = {}
         self._is_live = False
-        self._decoder: Decoder | None = None
 
     def poll(self, most_bytes: int) -> Arrival | None:
         if not self._taken:
@@ -228,17 +122,7 @@ class TopicFollower:
         for partition in chosen:
             del self._taken[partition]
             self._partitions.note(partition)
-        lines = piece(self._topic.name, _lines(messages, self._records.options), time.time(), start=1)
-        self._decoder = decoder = self._decoder or self._records.decoder_for(replace(lines, start=0, end=None))
-        decoder.file = replace(lines, end=None)
-        arrival, count = self._records.decode("" if self._is_live else str(chosen[0]), decoder, decoder.blocks(), 0)
-        rejects = [
-            (f"{name}:{messages[line - 1].partition()}", messages[line - 1].offset(), text, reason)
-            if line and count == len(messages)
-            else (name, None, text, reason)
-            for name, line, text, reason in arrival.rejects
-        ]
-        return replace(arrival, rejects=rejects)
+        return self._decoder.decode("" if self._is_live else str(chosen[0]), messages)
 
     def lagging(self) -> list[str]:
         return [str(partition) for partition in self._partitions.behind | self._taken.keys()]
@@ -248,3 +132,76 @@ class TopicFollower:
 
     def close(self) -> None:
         self._partitions.close()
+
+
+class SpreadFollower:
+    """It only looks at where the partitions end. Executors fetch and decode them."""
+
+    unit = "messages"
+
+    def __init__(self, topic: Topic, records: Records, how: Following) -> None:
+        self._topic, self._records, self._how = topic, records, how
+        with closing(Partitions(topic, how)) as partitions:  # It notes where a new stream starts.
+            self._ends, self._behind = dict(partitions.offsets), set(partitions.offsets)
+        self._consumer, self._looked = Consumer({"group.id": "chainwf", **topic.settings()}), 0.0
+
+    def poll(self, most_bytes: int) -> Arrival | None:
+        if not (self._behind or self._how.bounded or time.monotonic() > self._looked + _LOOKING_SECONDS):
+            return None
+        try:
+            return self._next()
+        except NodeError as error:
+            if self._how.bounded or error.setting != ("connection",):
+                raise
+            self._how.warn(error.message)
+            return None
+
+    def lagging(self) -> list[str]:
+        return list(map(str, self._behind))
+
+    def lag(self) -> int:
+        return sum(max(0, end - self._how.notes.get(str(partition), 0)) for partition, end in self._ends.items())
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _next(self) -> Arrival | None:
+        topic, how, self._looked = self._topic, self._how, time.monotonic()
+        assert how.spread
+        with topic.reporting():
+            places = [TopicPartition(topic.name, partition) for partition in topic.partitions(self._consumer)]
+            self._ends = {p.partition: self._consumer.get_watermark_offsets(p, PATIENCE_SECONDS)[1] for p in places}
+        starts = {p: start for p, end in self._ends.items() if (start := how.notes.get(str(p), 0)) != end}
+        on_gap = "warn" if how.is_forced() else how.on_gap
+        fetch = partial(_fetch, topic, self._records.recipe, on_gap, FETCH_BYTES)
+        if not starts:
+            self._behind = set()
+            return None
+        arrival, reports = how.spread([partial(fetch, partition, start) for partition, start in starts.items()])
+        for partition, (offset, warnings) in zip(starts, reports, strict=True):
+            how.notes[str(partition)] = offset
+            for warning in warnings:
+                how.warn(warning)
+        self._behind = {partition for partition in starts if how.notes[str(partition)] < self._ends[partition]}
+        return arrival if any(how.notes[str(partition)] != start for partition, start in starts.items()) else None
+
+
+def _fetch(
+    topic: Topic,
+    recipe: Callable[..., Records],
+    on_gap: Literal["fail", "warn"],
+    most_bytes: int,
+    partition: int,
+    start: int,
+    embedded: EmbeddedEngine,
+) -> tuple[Arrival, tuple[int, list[str]]]:
+    messages, size, warnings = list[Any](), 0, list[str]()
+    how = Following({str(partition): start}, warnings.append, bounded=True, on_gap=on_gap)
+    with closing(Partitions(topic, how, partition)) as reading:
+        while reading.behind and size < most_bytes:
+            most = (most_bytes - size) * len(messages) // size + 1 if size else 100
+            messages += (taken := reading.take(min(most, 50_000), 0.02).get(partition, []))
+            size += sum(len(message) + _USUAL_BYTES for message in taken)
+        decoder = MessageDecoder(topic, recipe(embedded, warnings.append))
+        arrival = decoder.decode(str(partition), messages) if messages else Arrival(str(partition), None)
+        return arrival, (reading.offsets[partition], warnings)

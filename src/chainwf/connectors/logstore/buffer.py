@@ -22,6 +22,7 @@ from chainwf.connectors.files import atomic
 from chainwf.connectors.files.paths import NothingThere
 from chainwf.connectors.logstore.intake.body import MAX_REJECTS, Reject
 from chainwf.connectors.logstore.settings import ARCHIVE, LogSettings, require_log_name
+from chainwf.core import confinement
 from chainwf.core.errors import NodeError, suggest
 from chainwf.core.folders import locked
 
@@ -97,6 +98,7 @@ class Buffer:
 
     def __init__(self, logs: Path, name: str, create: bool = False) -> None:
         require_log_name(name)
+        confinement.require_home()
         self.name, self.folder = name.lower(), logs / name.lower()
         if not create and not (self.folder / FILE).exists():
             raise NothingThere(

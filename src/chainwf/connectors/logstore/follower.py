@@ -18,7 +18,7 @@ from chainwf.connectors.logstore.columns import OTHERS, SERIAL, TIME, Fields, Va
 from chainwf.connectors.logstore.search.conditions import condition_for
 from chainwf.connectors.logstore.search.grammar import parse_search
 from chainwf.connectors.logstore.settings import ARCHIVE
-from chainwf.connectors.logstore.snapshot import Connections, fetched, with_declared
+from chainwf.connectors.logstore.snapshot import Connections, archived_files, with_declared
 from chainwf.core.errors import NodeError, counted
 from chainwf.core.plan.relations import Batch, EmbeddedEngine, ParquetFiles, Statement
 from chainwf.core.plan.schema import INSTANT, TEXT, Column, Schema
@@ -177,7 +177,7 @@ class LogFollower:
             f"SELECT * FROM rows WHERE {SERIAL} >= $start AND {SERIAL} < $stop ORDER BY {SERIAL}", **ends
         )
         rows = self._embedded.fetch(
-            Statement(query, {"rows": ParquetFiles(tuple(fetched(self._buffer, self._connection, names)))})
+            Statement(query, {"rows": ParquetFiles(tuple(archived_files(self._buffer, self._connection, names)))})
         )
         return pa.concat_tables(
             [empty, rows.select([name for name in empty.column_names if name in rows.column_names])],

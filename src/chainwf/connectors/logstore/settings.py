@@ -64,4 +64,6 @@ class LogSettings(Settings):
         "32MB", description="The buffer goes to the archive at this size."
     )
     flush: Span = Field("1m", description="Or when its oldest record has waited so long.")
-    archive: Name | None = Field(None, description="An S3 connection that holds the archive; by default it is local.")
+    archive: Name | None = Field(
+        None, description="An S3 or HDFS connection that holds the archive; by default it is local."
+    )

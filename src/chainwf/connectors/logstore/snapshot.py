@@ -1,7 +1,6 @@
 """A log as it is at one moment: its archive's files, and its buffer in one more."""
 
 import json
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,20 +11,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sqlglot import exp
 
-from chainwf.connectors.files import atomic
 from chainwf.connectors.files.parquet_portions import portions_of
 from chainwf.connectors.files.remote import Location
 from chainwf.connectors.files.spool import new_file
-from chainwf.connectors.formats.data_file import stamp_of
 from chainwf.connectors.logstore.buffer import Buffer, KeptReject
 from chainwf.connectors.logstore.columns import INSTANTS, OTHERS, TIME, Fields, parsed
 from chainwf.connectors.logstore.search.conditions import condition_for
 from chainwf.connectors.logstore.settings import ARCHIVE
 from chainwf.core.errors import NodeError, excerpt, suggest
-from chainwf.core.folders import cache_home, locked
 from chainwf.core.plan.relations import EmbeddedEngine, ParquetFiles, Statement
 from chainwf.core.plan.schema import TEXT, Schema
 from chainwf.core.plan.source import Portion, Source
+from chainwf.core.remote_path import AnyPath
 from chainwf.core.sql import trees
 
 REJECTS = "rejects"
@@ -41,24 +38,12 @@ def location_of(buffer: Buffer, connection: Connections) -> Location:
     return Location(f"of the log '{buffer.name}'", str(buffer.folder / "archive"))
 
 
-def fetched(buffer: Buffer, connection: Connections, names: Sequence[str]) -> list[Path]:
-    """An archive's files, on this machine. None ever changes, so a copy of a remote one is kept while it is in use."""
-    location, names = location_of(buffer, connection), list(map(unquote, names))
-    if not location.url:
-        return [Path(location.path, name) for name in names]
-    folder = cache_home() / "archives" / location.path
-    folder.mkdir(parents=True, exist_ok=True)
-    with location.reporting(), locked(folder):
-        for name in (name for name in names if not (folder / Path(name).name).exists()):
-            system, root = location.store
-            with system.open_input_file(f"{root}/{name}") as stream:
-                stream.download(str(folder / "draft"))
-            atomic.replace_file(folder / "draft", folder / Path(name).name)
-        current = {Path(unquote(file[0])).name for file in buffer.note("files", [])}
-        for old in folder.iterdir():
-            if old.name not in current and old.stat().st_mtime < time.time() - 86_400:
-                old.unlink()
-    return [folder / Path(name).name for name in names]
+def archived_files(buffer: Buffer, connection: Connections, names: Sequence[str]) -> list[AnyPath]:
+    """An archive's files. The engine reads of remote ones only what it needs."""
+    location = location_of(buffer, connection)
+    with location.reporting():
+        folder: AnyPath = location.remote if location.url else Path(location.path)
+    return [folder / unquote(name) for name in names]
 
 
 @dataclass(eq=False)
@@ -67,10 +52,11 @@ class LogSnapshot(Source):
 
     fields: Fields
     timezone: str
-    files: tuple[Path, ...]
+    files: tuple[AnyPath, ...]
     stamp: str | None
     embedded: EmbeddedEngine
     scan_cost: float = 1.0
+    archived_bytes: int = 0
 
     def schema(self) -> Schema:
         return self.fields.stored()
@@ -82,11 +68,11 @@ class LogSnapshot(Source):
         return ParquetFiles(self.files, columns=tuple(self.schema().names))
 
     def divided_size(self) -> int | None:
-        return None if self.stamp is None else sum(file.stat().st_size for file in self.files)
+        return None if self.stamp is None else self.archived_bytes + Path(str(self.files[-1])).stat().st_size
 
     def portions(self, columns: frozenset[str] | None, notes: dict[str, Any]) -> list[Portion]:
         """No file of the archive ever changes. The last file is the buffer."""
-        keys = [*(f"{file} {stamp_of(file.stat())}" for file in self.files[:-1]), str(self.stamp)]
+        keys = [*map(str, self.files[:-1]), str(self.stamp)]
         return portions_of(ParquetFiles(self.files), keys, self.embedded)
 
     def statement(self) -> Statement:
@@ -141,8 +127,9 @@ def snapshot(buffer: Buffer, table: str | None, connection: Connections, embedde
             fields.table(posts[start : start + _POSTS_AT_ONCE], settings, embedded)
             for start in range(0, len(posts) or 1, _POSTS_AT_ONCE)
         ]
-    archived = fetched(buffer, connection, [file[0] for file in sorted(files, key=lambda file: file[3])])
-    found = LogSnapshot(fields, settings.timezone, tuple(archived), None if table else stamp, embedded)
+    paths = archived_files(buffer, connection, [file[0] for file in sorted(files, key=lambda file: file[3])])
+    found = LogSnapshot(fields, settings.timezone, tuple(paths), None if table else stamp, embedded)
+    found.archived_bytes = sum(file[2] for file in files)
     return _stored(pa.concat_tables(parts, promote_options="default"), found)
 
 

@@ -13,6 +13,7 @@ from sqlglot import exp
 from chainwf.core.errors import NodeError
 from chainwf.core.plan.relations import EmbeddedEngine, Feed, Statement, Stored
 from chainwf.core.plan.schema import Schema
+from chainwf.core.remote_path import AnyPath, RemotePath
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -58,11 +59,14 @@ class NoSuchColumn(NodeError):
 class Session(Protocol):
     """One stage's use of an engine. The engine's faults are raised as NodeError."""
 
-    def store(self, statement: Statement, schema: Schema, path: Path) -> Stored:
+    def store(self, statement: Statement, schema: Schema, path: AnyPath) -> Stored:
         """Keep the result so that reading it back changes no type and no value."""
 
     def export(self, statement: Statement, target: FileTarget) -> int:
         """Write files, and give the number of rows."""
+
+    def export_to_staging(self, statement: Statement, target: FileTarget) -> tuple[RemotePath, int] | None:
+        """The same, to a place that lasts as long as the session. None if the engine has no staging area."""
 
     def evaluate(self, statement: Statement) -> int:
         """Compute every value, keep none, and give the number of rows."""
@@ -70,7 +74,7 @@ class Session(Protocol):
     def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]: ...
 
     def map(
-        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path
+        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: AnyPath
     ) -> Stored:
         """Store what a function makes of each batch, with these columns cast.
 

@@ -8,13 +8,14 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
 from chainwf.core.errors import NodeError
 from chainwf.core.plan.engine import Local, Result, Session
-from chainwf.core.plan.relations import EmbeddedEngine, Statement, Stored
+from chainwf.core.plan.relations import EmbeddedEngine, Rows, Statement, Stored
+from chainwf.core.remote_path import AnyPath, RemotePath, drafted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,14 +33,16 @@ class ProcedureContext:
 
     session: Session
     embedded: EmbeddedEngine
-    folder: Path
+    folder: AnyPath
     timezone: str
     limit: int | None
     distributed: bool = False
     remarks: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    report: Callable[[float], None] = lambda share: None
+    """Takes the share of the work that is done."""
 
-    def path(self, suffix: str = ".parquet") -> Path:
+    def path(self, suffix: str = ".parquet") -> AnyPath:
         return self.folder / f"{os.urandom(8).hex()}{suffix}"
 
     def store(self, tree: exp.Query, **tables: Relation) -> Stored:
@@ -51,11 +54,18 @@ class ProcedureContext:
 
         return pa.Table.from_batches(list(self.session.stream(Statement(tree, tables, self.timezone))))
 
+    def values(self, statement: Statement) -> Rows:
+        """For a small answer from one pass, which is quicker here than as a job, unless the rows are far away."""
+        if self.distributed and isinstance(self.folder, RemotePath):
+            return self.session.perform([partial(_values, statement)])[0]
+        return self.embedded.values(statement)
+
     def keep(self, table: pa.Table) -> Stored:
         """Store rows that are in memory, without the engine."""
         import pyarrow.parquet as pq
 
-        pq.write_table(table, path := self.path(), use_dictionary=False, compression="none", write_statistics=False)
+        with drafted(path := self.path()) as draft:
+            pq.write_table(table, draft, use_dictionary=False, compression="none", write_statistics=False)
         schema = self.embedded.describe(Statement(exp.select("*").from_("t"), {"t": table.slice(0, 0)}))
         return Stored(path, schema, len(table))
 
@@ -68,7 +78,9 @@ class ProcedureContext:
 
     def alone(self, work: Callable[[ProcedureContext], Result]) -> Result:
         """Do all of some work on one machine: on Spark, an executor."""
-        ((result, remarks),) = self.session.perform([partial(_alone, work, self.folder, self.timezone, self.limit)])
+        more: dict[str, Any] = {} if self.distributed else {"report": self.report}
+        context = partial(ProcedureContext, folder=self.folder, timezone=self.timezone, limit=self.limit, **more)
+        ((result, remarks),) = self.session.perform([partial(_alone, work, context)])
         self.remarks.extend(remarks)
         return result
 
@@ -94,13 +106,16 @@ def machine_memory() -> int:
     return min(physical, int(limit)) if limit.isdecimal() else physical
 
 
+def _values(statement: Statement, local: Local) -> Rows:
+    return local.values(statement)
+
+
 def _streamed(statement: Statement, work: Callable[[Iterator[pa.RecordBatch]], Result], local: Local) -> Result:
     with closing(local.stream(statement)) as batches:
         return work(batches)
 
 
 def _alone(
-    work: Callable[[ProcedureContext], Result], folder: Path, timezone: str, limit: int | None, local: Local
+    work: Callable[[ProcedureContext], Result], make: Callable[[Local, Local], ProcedureContext], local: Local
 ) -> tuple[Result, list[str]]:
-    context = ProcedureContext(local, local, folder, timezone, limit)
-    return work(context), context.remarks
+    return work(context := make(local, local)), context.remarks

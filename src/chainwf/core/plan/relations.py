@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkable
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias, runtime_checkabl
 from sqlglot import exp
 
 from chainwf.core.plan.schema import Schema
+from chainwf.core.remote_path import AnyPath, RemotePath, remove
 from chainwf.core.sql import trees
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _COUNT = trees.select("SELECT count(*) FROM rows")
 class ParquetFiles:
     """Files for the engine to read itself. `partitions` types the `name=value` folders above them."""
 
-    paths: tuple[Path, ...]
+    paths: tuple[AnyPath, ...]
     partitions: Schema = field(default_factory=Schema)
     columns: tuple[str, ...] | None = None
     limit: int | None = None
@@ -34,9 +35,9 @@ class ParquetFiles:
 
 @dataclass(frozen=True)
 class Stored:
-    """A stage's result, as a Parquet file or a folder of them. Its `location` is a local path or a URL."""
+    """A stage's result, as a Parquet file, a folder of them, or some that are listed."""
 
-    location: Path | str
+    location: AnyPath | tuple[AnyPath, ...]
     schema: Schema
     rows: int
 
@@ -47,16 +48,35 @@ class Stored:
         return self.location
 
     @property
-    def parts(self) -> Sequence[Path | str]:
-        """Its Parquet files, in the order of their rows. A URL is one part, which the engine lists."""
-        is_folder = isinstance(self.location, Path) and self.location.is_dir()
-        return sorted(self.path.glob("part-*")) if is_folder else [self.location]
+    def is_local(self) -> bool:
+        return not any(isinstance(path, RemotePath) for path in self._places)
+
+    @property
+    def parts(self) -> list[AnyPath]:
+        """Its Parquet files, in the order of their rows."""
+        if isinstance(self.location, tuple) or not self.location.is_dir():
+            return list(self._places)
+        return sorted((path for path in self.location.iterdir() if path.name.startswith("part-")), key=str)
+
+    @property
+    def local_parts(self) -> list[Path]:
+        assert self.is_local, self.location
+        return [part for part in self.parts if isinstance(part, Path)]
 
     def remove(self) -> None:
-        if self.path.is_dir():
-            shutil.rmtree(self.path, ignore_errors=True)
-        else:
-            self.path.unlink()
+        for path in self._places:
+            remove(path)
+
+    @property
+    def _places(self) -> tuple[AnyPath, ...]:
+        return self.location if isinstance(self.location, tuple) else (self.location,)
+
+
+def read_part(file: AnyPath) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    with file.open() if isinstance(file, RemotePath) else nullcontext(file) as source:
+        return pq.ParquetFile(source).read()
 
 
 @dataclass(frozen=True)
@@ -131,6 +151,9 @@ class Piece(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    def moved(self, reachable: Callable[[AnyPath], AnyPath]) -> Piece:
+        """The same piece, of a copy of its file if other machines cannot reach that."""
 
     def read(self, embedded: EmbeddedEngine, consume: Callable[[Feed], None]) -> object: ...
 

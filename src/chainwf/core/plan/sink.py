@@ -18,6 +18,15 @@ class Sink(Protocol):
     is_remote: bool = False
     """Whether a failure may pass, so that a stream should try again."""
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether it can be pickled, and reaches its target as well from another machine."""
+        return False
+
+    def remarks(self) -> list[str]:
+        """What the user should know of the last commit."""
+        return []
+
     def streaming(self, first: bool) -> Sink:
         """The sink for a stream's first commit, or for the later ones. Raises NodeError if rows cannot be added."""
         return self

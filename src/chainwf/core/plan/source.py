@@ -52,6 +52,10 @@ class Source(Protocol):
     def scan(self, columns: frozenset[str] | None) -> Relation:
         """The rows, with at least these columns (folded names; None for all)."""
 
+    def scan_from_afar(self, columns: frozenset[str] | None) -> Relation:
+        """The same, for executors that have none of this machine's files."""
+        return self.scan(columns)
+
     def narrowed(self, tests: Sequence[Comparison] = (), rows: int | None = None) -> Source:
         """For a reader that keeps only the rows which pass all tests, or only the first. It may give others too."""
         return self

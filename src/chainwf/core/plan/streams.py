@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from chainwf.core.errors import NodeError
+from chainwf.core.plan.relations import EmbeddedEngine
 from chainwf.core.plan.schema import REJECTS, Schema
 from chainwf.core.plan.source import Source
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 AT, DUE, START, END = (f"__chainwf_{name}" for name in ("at", "due", "start", "end"))
 """Hidden columns, in microseconds: a row's time, the watermark that makes it late, and its window's bounds."""
 ARRIVAL = "__chainwf_arrival"
-"""A row's place in its batch."""
+"""A row's place in its batch. Each lane of the batch has `LANE_ROWS` places."""
+LANE_ROWS = 2**40
 
 USUAL_JOIN_LATENESS = 60.0
 
@@ -44,12 +46,26 @@ class Timing:
 
 @dataclass(frozen=True)
 class Arrival:
-    """Rows in their order. A `partition` is a file or a partition: only within one does order mean anything."""
+    """Rows in their order. A `partition` is a file or a partition: only within one does order mean anything.
+
+    Executors read several partitions at once. Those are then its `lanes`, and its rows are staged and numbered.
+    """
 
     partition: str
-    rows: pa.Table | None
+    rows: Any
     rejects: Sequence[Reject] = ()
     skipped: int = 0
+    lanes: Sequence[str] = ()
+
+
+Fetch = Callable[[EmbeddedEngine], tuple[Arrival, Any]]
+"""Reads some of one partition, on any machine. It also gives whatever its follower needs to know of that."""
+
+
+def numbered(rows: pa.Table, lane: int = 0) -> pa.Table:
+    import pyarrow as pa
+
+    return rows.append_column(ARRIVAL, pa.arange(lane * LANE_ROWS, lane * LANE_ROWS + len(rows)))
 
 
 class Follower(Protocol):
@@ -83,6 +99,8 @@ class Following:
     on_gap: Literal["fail", "warn"] = "fail"
     on_replaced: Literal["fail", "warn"] = "fail"
     is_forced: Callable[[], bool] = lambda: False
+    spread: Callable[[Sequence[Fetch]], tuple[Arrival, list[Any]]] | None = None
+    """Runs fetches on executors, if the stream has any that share a staging area with it."""
 
     def gap(self, message: str) -> None:
         """Records were dropped unread. If this returns, the source goes on with what is left."""

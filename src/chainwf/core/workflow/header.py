@@ -71,6 +71,12 @@ class RunDefaults(Settings):
     connection: str | None = Field(
         None, description="Names a Spark Connect address.", json_schema_extra={"format": "connection"}
     )
+    staging: str | None = Field(
+        None,
+        min_length=1,
+        description="A connection or a URL in S3 or HDFS, for a cluster's stored stages and a stream's state.",
+        json_schema_extra={"format": "connection"},
+    )
     spark_conf: dict[str, str] = Field({}, description="Spark's own settings.")
     incremental: bool | Literal["required"] = Field(
         False, description="Read only what has changed. With `required`, a node that cannot is an error."

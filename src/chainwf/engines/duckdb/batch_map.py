@@ -12,10 +12,12 @@ import pyarrow as pa
 from sqlglot import exp
 
 from chainwf.core.errors import NodeError, listing, suggest
+from chainwf.core.folders import temporary_folder
 from chainwf.core.plan.engine import BatchFunction, Local
 from chainwf.core.plan.relations import EmbeddedEngine, Statement, Stored
 from chainwf.core.plan.schema import ORDER, Schema
 from chainwf.core.plan.table import require_distinct
+from chainwf.core.remote_path import AnyPath
 from chainwf.core.sql import trees
 
 
@@ -25,10 +27,10 @@ def mapped(
     load: Callable[[], BatchFunction],
     types: Schema,
     ordered: bool,
-    path: Path,
+    path: AnyPath,
 ) -> Stored:
     function = checked(load, types, session, statement.timezone)
-    with _TableSpool(path) as spool:
+    with temporary_folder() as folder, _TableSpool(folder / "rows") as spool:
         with closing(session.stream(statement)) as batches:
             for batch in batches:
                 table = function(batch)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from chainwf.core.errors import NodeError
 from chainwf.core.plan.engine import BatchFunction, Capabilities, FileTarget, Local, Result
 from chainwf.core.plan.relations import Batch, Resident, Rows, Statement, Stored
 from chainwf.core.plan.schema import Column, Schema
+from chainwf.core.remote_path import AnyPath, RemotePath, drafted
 from chainwf.core.sql import trees
 from chainwf.core.sql.syntax import to_sql
 from chainwf.engines.duckdb import clocks, export, macros, relations
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from chainwf.core.plan.relations import Feed
+    from chainwf.engines.duckdb.remote_files import RemoteFiles
 
 _BATCH_ROWS = 65_536
 _MAX_EXPRESSION_DEPTH = 5_000
@@ -59,12 +62,16 @@ class DuckDBEngine:
         self._database = duckdb.connect(config=config)
         if limits := confinement.current():
             # A second wall, should any SQL get past the checks with a file's name in it.
-            folders = trees.array(
-                trees.literal(f"{limits.home / name}/") for name in ("files", "cache", "runs", "logs")
-            )
+            own = [f"{limits.home / name}/" for name in ("files", "cache", "runs", "logs")]
+            folders = trees.array(map(trees.literal, [*own, relations.REMOTE]))
             self._database.execute(f"SET allowed_directories = {to_sql(folders)}; SET enable_external_access = false")
         self._idle: list[DuckDBSession] = []
         self._lock = threading.Lock()
+        self._remote_files: RemoteFiles | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """What is sent to an executor gets an engine of its own there."""
+        return partial(DuckDBEngine, threads=1), ()
 
     def session(self) -> closing[DuckDBSession]:
         return closing(self._connect())
@@ -96,7 +103,16 @@ class DuckDBEngine:
 
     def _connect(self) -> DuckDBSession:
         with self._lock:
-            return DuckDBSession(self._database.cursor())
+            return DuckDBSession(self._database.cursor(), self._remote)
+
+    def _remote(self) -> RemoteFiles:
+        from chainwf.engines.duckdb.remote_files import RemoteFiles
+
+        with self._lock:
+            if self._remote_files is None:
+                self._remote_files = RemoteFiles()
+                self._database.register_filesystem(self._remote_files)
+            return self._remote_files
 
     @contextmanager
     def _borrowed(self) -> Iterator[DuckDBSession]:
@@ -110,8 +126,8 @@ class DuckDBEngine:
 
 
 class DuckDBSession:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, remote: Callable[[], RemoteFiles]) -> None:
+        self._connection, self._remote = connection, remote
         self._timezone: str | None = None
         self._cancelled = False
         self._slots: list[relations.Slot] = []
@@ -157,7 +173,7 @@ class DuckDBSession:
                 yield pa.RecordBatch.from_pylist([], reader.schema)
 
     def map(
-        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path
+        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: AnyPath
     ) -> Stored:
         from chainwf.engines.duckdb.batch_map import mapped
 
@@ -173,7 +189,10 @@ class DuckDBSession:
         with self._prepared(statement) as sql:
             return self._count(f"SELECT count(*), bit_xor(hash(*COLUMNS(*))) FROM ({sql})")
 
-    def store(self, statement: Statement, schema: Schema, path: Path) -> Stored:
+    def store(self, statement: Statement, schema: Schema, path: AnyPath) -> Stored:
+        if isinstance(path, RemotePath):
+            with drafted(path) as draft:
+                return replace(self.store(statement, schema, draft), location=path)
         storable = replace(statement, tree=relations.storable(statement.tree, schema))
         return Stored(path, schema, self._copy(storable, FileTarget(path, "parquet")))
 
@@ -186,6 +205,9 @@ class DuckDBSession:
         exportable = export.exportable(statement.tree, self.describe(replace(statement, tables=tables)), target)
         return self._copy(replace(statement, tree=exportable), target)
 
+    def export_to_staging(self, statement: Statement, target: FileTarget) -> None:
+        return None
+
     def perform(self, tasks: Sequence[Callable[[Local], Result]]) -> list[Result]:
         if self._cancelled:
             raise NodeError("cancelled")
@@ -194,7 +216,7 @@ class DuckDBSession:
         from concurrent.futures import ThreadPoolExecutor
 
         def work(task: Callable[[Local], Result]) -> Result:
-            with closing(DuckDBSession(self._connection.cursor())) as session:
+            with closing(DuckDBSession(self._connection.cursor(), self._remote)) as session:
                 return task(session)
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -226,7 +248,7 @@ class DuckDBSession:
 
     def _bound_once(self, sql: str, statement: Statement) -> str:
         """A stream runs the same statements over and over, and binding is a third of a small batch's time."""
-        if not any(isinstance(rows, Batch) for rows in statement.tables.values()):
+        if not any(isinstance(rows, Batch) for rows in statement.tables.values()) or relations.REMOTE in sql:
             return sql
         if (key := (sql, statement.timezone)) not in self._bound:
             if len(self._bound) == _MAX_BOUND:
@@ -260,10 +282,13 @@ class DuckDBSession:
         if self._cancelled:
             raise NodeError("cancelled")
         registered: list[str] = []
-
+        files: list[str] = []
         slots: list[relations.Slot] = []
 
         def register(rows: object) -> str:
+            if isinstance(rows, RemotePath):
+                files.append(self._remote().name(rows))
+                return files[-1]
             if isinstance(rows, Batch):
                 slots.append(self._slot_for(rows.table))
                 return slots[-1].name
@@ -285,6 +310,8 @@ class DuckDBSession:
         except (duckdb.Error, OSError) as error:  # An Arrow reader raises the engine's errors as OSError.
             raise translated(error) from None
         finally:
+            for name in files:
+                self._remote().release(name)
             for slot in slots:
                 slot.table = None
             for name in registered:

@@ -13,26 +13,28 @@ from sqlglot import exp
 
 from chainwf.core.plan.relations import Batch, Feed, ParquetFiles, Resident, Stored
 from chainwf.core.plan.schema import TEXT, UNTYPED, Schema
+from chainwf.core.remote_path import AnyPath
 from chainwf.core.sql import trees
 from chainwf.core.sql.syntax import to_sql
 
 if TYPE_CHECKING:
     from chainwf.core.plan.relations import Relation
 
+REMOTE = "chainwf://"
+"""Starts the names that remote files are given."""
+
 # Parquet would round these, or has no place for them. Their text is exact.
 _STORED_AS_TEXT = re.compile(r"\b(INTERVAL|U?HUGEINT|BIGNUM|BIT|TIME WITH TIME ZONE|TIME_NS)\b")
 
 
 def sql(relation: Relation, register: Callable[[object], str]) -> str:
-    """A query for the relation. `register` gives a name to an object with Arrow's stream interface."""
+    """A query for the relation. `register` gives a name to a remote file, or to an Arrow stream."""
     if isinstance(relation, Schema):
         return _no_rows(relation)
     if isinstance(relation, Stored):
-        files = to_sql(_paths(relation.parts))
-        items = _typed(relation.schema, relation.schema.names)
-        return f"SELECT {items} FROM read_parquet({files}, hive_partitioning = false)"
+        return _stored(relation, register)
     if isinstance(relation, ParquetFiles):
-        return to_sql(_parquet(relation))
+        return to_sql(_parquet(relation, register))
     if isinstance(relation, Batch):
         return f"SELECT {_typed(relation.schema, relation.table.column_names)} FROM {register(relation)}"
     if isinstance(relation, Resident):
@@ -66,11 +68,21 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _paths(paths: Iterable[Path | str]) -> exp.Expr:
-    return trees.array(trees.literal(glob.escape(str(path))) for path in paths)
+def _paths(paths: Iterable[AnyPath], register: Callable[[object], str]) -> exp.Expr:
+    return trees.array(trees.literal(glob.escape(str(p)) if isinstance(p, Path) else register(p)) for p in paths)
 
 
-def _parquet(files: ParquetFiles) -> exp.Select:
+def _stored(rows: Stored, register: Callable[[object], str]) -> str:
+    """Files that are listed may each lack some of the columns."""
+    files, items = to_sql(_paths(rows.parts, register)), _typed(rows.schema, rows.schema.names)
+    if not isinstance(rows.location, tuple):
+        return f"SELECT {items} FROM read_parquet({files}, hive_partitioning = false)"
+    found = f"SELECT * FROM read_parquet({files}, hive_partitioning = false, union_by_name = true)"
+    nulls = ", ".join(f"NULL AS {quoted(name)}" for name in rows.schema.names)
+    return f"SELECT {items} FROM ({found} UNION ALL BY NAME SELECT {nulls} WHERE false)"
+
+
+def _parquet(files: ParquetFiles, register: Callable[[object], str]) -> exp.Select:
     options: dict[str, exp.Expr] = {
         "union_by_name": trees.literal(len(files.paths) > 1),
         "hive_partitioning": trees.literal(bool(files.partitions)),
@@ -82,7 +94,7 @@ def _parquet(files: ParquetFiles) -> exp.Select:
     named = [exp.EQ(this=exp.Var(this=name), expression=value) for name, value in options.items()]
     items = trees.columns(files.columns) if files.columns else [exp.Star()]
     template = "SELECT $items FROM read_parquet($files, $options)"
-    rows = trees.select(template, items=items, files=_paths(files.paths), options=named)
+    rows = trees.select(template, items=items, files=_paths(files.paths, register), options=named)
     if files.instants:
         instant = "make_timestamptz(epoch_us($x))"
         placed = [trees.named(trees.expression(instant, x=trees.column(name)), name) for name in files.instants]

@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 from sqlglot import exp
 
@@ -15,21 +13,22 @@ from chainwf.core.plan.engine import BatchFunction
 from chainwf.core.plan.relations import Statement, Stored
 from chainwf.core.plan.schema import ORDER, Schema
 from chainwf.core.plan.table import require_one_family
+from chainwf.core.remote_path import AnyPath
 from chainwf.core.sql import trees
 from chainwf.engines.duckdb import DuckDBEngine
+from chainwf.engines.spark.executors import Executors
 from chainwf.engines.spark.relations import copy_part
-from chainwf.engines.spark.tasks import run_tasks
 
 _ROWS_A_PART = 2**40
 
 
 def mapped(
-    spark: Any,
+    executors: Executors,
     rows: Stored,
     load: Callable[[], BatchFunction],
     types: Schema,
     ordered: bool,
-    path: Path,
+    path: AnyPath,
     timezone: str,
     embedded: DuckDBEngine,
 ) -> Stored:
@@ -38,10 +37,10 @@ def mapped(
         partial(_map_part, part, load, types, ordered, timezone, not number and not rows.rows)
         for number, part in enumerate(parts)
     ]
-    results = [(number, result) for number, result in enumerate(run_tasks(spark, work)) if result]
+    results = [(number, result) for number, result in enumerate(executors.run(work)) if result]
     schema = _united([result.schema for _, result in results], embedded)
     path.mkdir()
-    run_tasks(spark, [partial(_settle, result, schema, number, path) for number, result in results])
+    executors.run([partial(_settle, result, schema, number, path) for number, result in results])
     return Stored(path, schema, sum(result.rows for _, result in results))
 
 
@@ -58,7 +57,7 @@ def _map_part(
     if not even_if_empty and not engine.values(replace(statement, tree=trees.select("SELECT 1 FROM rows LIMIT 1"))):
         return None
     with engine.session() as session:
-        return session.map(statement, load, types, ordered, part.path.with_name(f"_{os.urandom(8).hex()}.parquet"))
+        return session.map(statement, load, types, ordered, part.parts[0].with_name(f"_{os.urandom(8).hex()}.parquet"))
 
 
 def _united(schemas: list[Schema], embedded: DuckDBEngine) -> Schema:
@@ -73,7 +72,7 @@ def _united(schemas: list[Schema], embedded: DuckDBEngine) -> Schema:
     return embedded.describe(Statement(union, tables))
 
 
-def _settle(result: Stored, schema: Schema, number: int, folder: Path, engine: DuckDBEngine) -> None:
+def _settle(result: Stored, schema: Schema, number: int, folder: AnyPath, engine: DuckDBEngine) -> None:
     """Give a part the types of all, and its rows their places among all."""
     values = {
         own.name: precision.exact(trees.column(own.name), own.type, common.type, f"'{own.name}' in one batch")

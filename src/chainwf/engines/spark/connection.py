@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import uuid
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -77,6 +78,7 @@ def require_spark(resources: Resources) -> None:
 def connect(resources: Resources) -> Any:
     """A session of its own, so that its settings reach nobody else."""
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # Nothing here uses pandas.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     with _STARTING:
         from pyspark.logger import PySparkLogger
         from pyspark.sql import SparkSession
@@ -84,6 +86,7 @@ def connect(resources: Resources) -> Any:
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # They print the SQL, keys and all.
             PySparkLogger.getLogger(name).disabled = True
         if resources.remote:
+            _greet(resources.remote)
             spark = SparkSession.builder.remote(resources.remote).create()
         else:
             spark = _local(resources).newSession()
@@ -95,6 +98,28 @@ def connect(resources: Resources) -> Any:
                     f"spark_conf cannot set {name} on a running cluster", "set it where the Connect server starts"
                 )
         return spark
+
+
+def _greet(remote: str) -> None:
+    """PySpark would try a connection that is refused again and again, for ten minutes."""
+    import grpc
+    from pyspark.sql.connect import proto
+    from pyspark.sql.connect.client import DefaultChannelBuilder
+
+    builder, version = DefaultChannelBuilder(remote), proto.AnalyzePlanRequest.SparkVersion()
+    request = proto.AnalyzePlanRequest(session_id=str(uuid.uuid4()), spark_version=version)
+    with builder.toChannel() as channel:
+        try:
+            proto.SparkConnectServiceStub(channel).AnalyzePlan(request, 12 * _PATIENCE_SECONDS, builder.metadata())
+        except grpc.RpcError as error:
+            place, said = f"Spark Connect at {builder.endpoint}", str(error.details())
+            if error.code() in (grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED):
+                raise NodeError(f"{place} refuses the token", "end the address with  /;token=TOKEN") from None
+            if "CERTIFICATE_VERIFY_FAILED" in said or "name verification" in said.lower():
+                hint = "name a file with its authority in GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"
+                raise NodeError(f"the certificate of {place} is not trusted", hint) from None
+            hint = "if it uses TLS, and only then, end the address with  /;use_ssl=true"
+            raise NodeError(f"{place} does not answer as one: {said[:200]}", hint) from None
 
 
 def _local(resources: Resources) -> Any:

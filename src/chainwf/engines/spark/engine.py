@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import shutil
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,14 +15,15 @@ from chainwf.core.errors import NodeError
 from chainwf.core.plan.engine import BatchFunction, FileTarget, Local, Result
 from chainwf.core.plan.relations import Feed, Statement, Stored, row_count
 from chainwf.core.plan.schema import Schema
+from chainwf.core.remote_path import AnyPath, RemotePath, discard, files_under, move
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.engines.spark import batch_map, connection, export
+from chainwf.engines.spark import batch_map, connection, environment, export, parquet
 from chainwf.engines.spark.capabilities import SPARK
 from chainwf.engines.spark.dialect.types import quoted, spark_type
 from chainwf.engines.spark.dialect.values import TypeResolver
 from chainwf.engines.spark.errors import translated
-from chainwf.engines.spark.relations import Reader, location, storable
-from chainwf.engines.spark.tasks import in_session, run_tasks
+from chainwf.engines.spark.executors import Executors, in_session
+from chainwf.engines.spark.relations import Reader, storable
 from chainwf.engines.spark.translation.queries import QueryTranslator
 from chainwf.engines.spark.translation.scopes import Translated
 
@@ -35,35 +36,40 @@ _SHUFFLING = threading.Lock()
 
 
 class SparkEngine:
-    """`scratch` must have the same path on every executor. Spark starts when a stage first needs it."""
+    """A local `scratch` must have the same path on every executor. Spark starts when a stage first needs it."""
 
     version = "spark"
     capabilities = SPARK
 
-    def __init__(self, resources: connection.Resources, embedded: DuckDBEngine, scratch: Path) -> None:
+    def __init__(self, resources: connection.Resources, embedded: DuckDBEngine, scratch: AnyPath) -> None:
         connection.require_spark(resources)
         self._resources = resources
         self._embedded = embedded
         self._scratch = scratch
-        self._spark: Any = None
+        self._executors: Executors | None = None
         self._lock = threading.Lock()
 
     def session(self) -> SparkSession:
         return SparkSession(self._connected, self._embedded, self._scratch)
 
-    def close(self) -> None:
-        if self._spark and self._resources.remote:
-            with suppress(Exception):
-                self._spark.stop()
+    def misfits(self, libraries: Collection[str], modules: Collection[str]) -> list[NodeError]:
+        """What the executors lack, of chainwf's needs and of these."""
+        with self.session() as session, session._reporting():
+            return environment.misfits(session._spark, libraries, modules)
 
-    def _connected(self) -> Any:
+    def close(self) -> None:
+        if self._executors and self._resources.remote:
+            with suppress(Exception):
+                self._executors.spark.stop()
+
+    def _connected(self) -> Executors:
         with self._lock:
-            self._spark = self._spark or connection.connect(self._resources)
-        return self._spark
+            self._executors = self._executors or Executors(connection.connect(self._resources), self._scratch)
+        return self._executors
 
 
 class SparkSession(ExitStack):
-    def __init__(self, connect: Callable[[], Any], embedded: DuckDBEngine, scratch: Path) -> None:
+    def __init__(self, connect: Callable[[], Executors], embedded: DuckDBEngine, scratch: AnyPath) -> None:
         super().__init__()
         self._connect = connect
         self._embedded = embedded
@@ -73,13 +79,13 @@ class SparkSession(ExitStack):
         self._spark: Any = None
         self._cancelled = False
 
-    def store(self, statement: Statement, schema: Schema, path: Path) -> Stored:
-        with self._prepared(statement) as rows:
+    def store(self, statement: Statement, schema: Schema, path: AnyPath) -> Stored:
+        with self._prepared(statement) as rows, self._reached(path) as place:
             items = (
                 f"{storable(f'CAST(c{i} AS {spark_type(c.type)})', c.type)} AS {quoted(c.name)}"
                 for i, c in enumerate(rows.schema)
             )
-            self._spark.sql(f"SELECT {', '.join(items)} FROM ({rows.sql})").write.parquet(location(path))
+            parquet.write(self._executors, self._spark.sql(f"SELECT {', '.join(items)} FROM ({rows.sql})"), place)
         return Stored(path, schema or rows.schema, row_count(self._embedded, Stored(path, rows.schema, 0)))
 
     def evaluate(self, statement: Statement) -> int:
@@ -88,33 +94,32 @@ class SparkSession(ExitStack):
             return int(self._spark.sql(f"SELECT count(*), bit_xor(xxhash64({values})) FROM ({rows.sql})").first()[0])
 
     def export(self, statement: Statement, target: FileTarget) -> int:
-        stored = self._set_aside(statement)
-        tasks = export.tasks_for(stored, target, statement.timezone)
-        if sum(os.stat(part).st_size for part in stored.parts) > _SMALL_BYTES:
-            with self._reporting():
-                run_tasks(self._spark, tasks)
-        else:
-            for task in tasks:
-                task(self._embedded)
-        return stored.rows
+        return self._export(statement, target, target.path)
+
+    def export_to_staging(self, statement: Statement, target: FileTarget) -> tuple[RemotePath, int] | None:
+        if isinstance(path := self._folder() / "export", Path):
+            return None
+        return path, self._export(statement, target, path)
 
     def stream(self, statement: Statement) -> Generator[pa.RecordBatch, None, None]:
         return self._local.stream(Statement.of(self._set_aside(statement), statement.timezone))
 
     def map(
-        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: Path
+        self, statement: Statement, load: Callable[[], BatchFunction], types: Schema, ordered: bool, path: AnyPath
     ) -> Stored:
         rows = self._set_aside(statement)
-        with self._reporting():
-            return batch_map.mapped(self._spark, rows, load, types, ordered, path, statement.timezone, self._embedded)
+        with self._reporting(), self._reached(path) as place:
+            zone = statement.timezone
+            result = batch_map.mapped(self._executors, rows, load, types, ordered, place, zone, self._embedded)
+        return replace(result, location=path)
 
     def perform(self, tasks: Sequence[Callable[[Local], Result]]) -> list[Result]:
         with self._reporting():
-            return run_tasks(self._spark, [partial(in_session, task) for task in tasks])
+            return self._executors.run([partial(in_session, task) for task in tasks])
 
     def audit(self, feed: Feed) -> None:
         with self._reporting():
-            Reader(self._spark, TypeResolver(self._embedded, "UTC"), self._embedded, self._folder, []).decoded(feed)
+            Reader(self._executors, TypeResolver(self._embedded, "UTC"), self._embedded, self._folder, []).decoded(feed)
 
     def progress(self) -> float | None:
         return None
@@ -124,20 +129,34 @@ class SparkSession(ExitStack):
         self._local.cancel()
         if self._spark:
             with suppress(Exception):
-                if self._is_remote:
+                if environment.is_remote(self._spark):
                     self._spark.interruptTag(self._tag)
                 else:
                     self._spark.sparkContext.cancelJobsWithTag(self._tag)
 
-    @property
-    def _is_remote(self) -> bool:
-        return ".connect." in type(self._spark).__module__
-
-    def _folder(self) -> Path:
+    def _folder(self) -> AnyPath:
         folder = self._scratch / os.urandom(8).hex()
         folder.mkdir()
-        self.callback(shutil.rmtree, folder, ignore_errors=True)
+        self.callback(discard, folder)
         return folder
+
+    @contextmanager
+    def _reached(self, path: AnyPath) -> Iterator[AnyPath]:
+        """Where executors write what is wanted at `path`."""
+        yield (place := path if self._executors.can_reach(path) else self._folder() / "rows")
+        if place != path:
+            move(place, path)
+
+    def _export(self, statement: Statement, target: FileTarget, path: AnyPath) -> int:
+        stored = self._set_aside(statement)
+        with self._reporting():
+            tasks, folder = export.tasks_for(stored, target, path, statement.timezone), stored.parts[0].parent
+            if self._executors.can_reach(path) and sum(files_under(folder).values()) > _SMALL_BYTES:
+                self._executors.run(tasks)
+            else:
+                for task in tasks:
+                    task(self._embedded)
+        return stored.rows
 
     def _set_aside(self, statement: Statement) -> Stored:
         return self.store(statement, Schema(), self._folder() / "rows")
@@ -147,7 +166,7 @@ class SparkSession(ExitStack):
         """The statement in Spark SQL, with its tables in place for as long as it runs."""
         resolver = TypeResolver(self._embedded, statement.timezone)
         with self._reporting(), ExitStack() as undoing:
-            reader = Reader(self._spark, resolver, self._embedded, self._folder, [])
+            reader = Reader(self._executors, resolver, self._embedded, self._folder, [])
             undoing.callback(reader.drop_views)
             tables = {name: reader.table(relation) for name, relation in statement.tables.items()}
             queries = QueryTranslator(tables, resolver, statement.partitions)
@@ -178,9 +197,10 @@ class SparkSession(ExitStack):
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
-            self._spark = self._connect()
+            self._executors = self._connect()
+            self._spark = self._executors.spark
             self._stop_if_cancelled()
-            if self._is_remote:
+            if environment.is_remote(self._spark):
                 self._spark.addTag(self._tag)
             else:  # A local session's own tags miss the jobs that adaptive execution starts.
                 self._spark.sparkContext.addJobTag(self._tag)

@@ -14,8 +14,8 @@ _CAUSES = {
 _HINTS = {
     "Could not convert string": "try_cast(...) gives NULL for such values; a 'where' before this node drops them",
     "OutOfMemoryError": "give Spark more memory, or the node more 'partitions'",
-    "No module named 'chainwf'": "install chainwf in the Python that the executors use",
-    "does not exist": "the executors must see the files, and CHAINWF_HOME, under the same paths",
+    "No module named": "install it in the Python that the executors use; 'chainwf check --remote' lists what they lack",
+    "does not exist": "set 'staging', or let the executors see the files and CHAINWF_HOME under the same paths",
 }
 
 

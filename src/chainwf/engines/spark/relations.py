@@ -5,23 +5,25 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from chainwf.core.plan.engine import Local
 from chainwf.core.plan.relations import ALL_ROWS, Feed, HiveFiles, ParquetFiles, Piece, Statement, Stored
 from chainwf.core.plan.schema import INSTANT, TEXT, UNTYPED, Column, Schema
+from chainwf.core.remote_path import AnyPath, drafted
 from chainwf.core.sql import trees
 from chainwf.engines.duckdb import DuckDBEngine
-from chainwf.engines.spark import hive
+from chainwf.engines.spark import hive, parquet
 from chainwf.engines.spark.dialect import types
 from chainwf.engines.spark.dialect.types import INTERVAL, quoted, spark_type
 from chainwf.engines.spark.dialect.values import TypeResolver, filled, interval
-from chainwf.engines.spark.tasks import run_tasks
+from chainwf.engines.spark.executors import Executors
 from chainwf.engines.spark.translation.scopes import Translated
 
 if TYPE_CHECKING:
@@ -49,75 +51,69 @@ _NATIVE_SPELLINGS = {
 class Reader:
     """Makes views, which `drop_views` drops. `folder` gives a new folder that executors can reach."""
 
-    spark: Any
+    executors: Executors
     resolver: TypeResolver
     embedded: DuckDBEngine
-    folder: Callable[[], Path]
+    folder: Callable[[], AnyPath]
     drops: list[str]
 
     def drop_views(self) -> None:
         for statement in self.drops:
             with suppress(Exception):
-                self.spark.sql(statement)
+                self.executors.spark.sql(statement)
 
     def table(self, relation: Relation) -> Translated:
         if isinstance(relation, Schema):
             items = (f"CAST(NULL AS {spark_type(c.type)}) AS c{index}" for index, c in enumerate(relation))
             return Translated(f"SELECT {', '.join(items)} WHERE false", relation)
         if isinstance(relation, Stored):
-            return self._parquet([relation.location], relation.schema)
+            return self._stored(relation)
         if isinstance(relation, HiveFiles):
-            return hive.table(self.spark, relation, self.folder(), self.drops, self.resolver)
+            return hive.table(self.executors.spark, relation, self.folder(), self.drops, self.resolver)
         if isinstance(relation, Feed):
-            return self._parquet([self.decoded(relation)], relation.schema)
+            return self._parquet(self.decoded(relation), relation.schema)
         schema = self.embedded.describe(Statement.of(relation))
         if isinstance(relation, ParquetFiles):
             return self._files(relation, schema)
-        folder = self.folder()
-        copy_part(relation, schema, folder / "part-0.parquet", self.embedded)
-        return self._parquet([folder], schema)
+        copy_part(relation, schema, part := self.folder() / "part-0.parquet", self.embedded)
+        return self._parquet([part], schema)
 
-    def decoded(self, feed: Feed) -> Path:
-        folder = self.folder()
+    def decoded(self, feed: Feed) -> list[AnyPath]:
+        folder, executors = self.folder(), self.executors
 
         def run(pieces: Sequence[Piece]) -> list[object]:
-            return run_tasks(self.spark, [partial(_decode, piece, folder) for piece in pieces])
+            return executors.run([partial(_decode, piece.moved(executors.reachable), folder) for piece in pieces])
 
-        names = {f"part-{name}.parquet" for name in feed.distribute(run)}
-        for stale in [path for path in folder.iterdir() if path.name not in names]:
-            stale.unlink()
-        return folder
+        return [folder / f"part-{name}.parquet" for name in feed.distribute(run)]
+
+    def _stored(self, rows: Stored) -> Translated:
+        return self._parquet(list(map(self.executors.reachable, rows.parts)), rows.schema)
 
     def _files(self, files: ParquetFiles, schema: Schema) -> Translated:
-        depth = len(files.partitions)
-        roots = {path.parents[depth] for path in files.paths}
+        local, depth = [path for path in files.paths if isinstance(path, Path)], len(files.partitions)
+        roots = {path.parents[depth] for path in local}
         is_foreign = any(_FOREIGN_TYPES.search(column.type) for column in schema) or (depth and len(roots) > 1)
-        if not is_foreign and not any(_FOREIGN_PATHS.search(str(path)) for path in files.paths):
-            return self._parquet(files.paths, schema, roots.pop() if depth else None)
-        folder = self.folder()
-        parts = [
-            (replace(files, paths=(path,), columns=None), folder / f"part-{i:07}.parquet")
-            for i, path in enumerate(files.paths)
-        ]
-        run_tasks(self.spark, [partial(copy_part, one, schema, path) for one, path in parts])
-        return self._parquet([folder], schema)
+        is_near = len(local) == len(files.paths) and all(map(self.executors.can_reach, local))
+        if is_near and not is_foreign and not any(_FOREIGN_PATHS.search(str(path)) for path in local):
+            return self._parquet(local, schema, roots.pop() if depth else None)
+        folder, tasks = self.folder(), []
+        parts = [folder / f"part-{number:07}.parquet" for number in range(len(files.paths))]
+        for path, part in zip(files.paths, parts, strict=True):
+            task = partial(copy_part, replace(files, paths=(path,), columns=None), schema, part)
+            tasks.append(task) if self.executors.can_reach(path) else task(self.embedded)
+        self.executors.run(tasks)
+        return self._parquet(parts, schema)
 
-    def _parquet(self, paths: Sequence[Path | str], schema: Schema, base: Path | None = None) -> Translated:
+    def _parquet(self, files: Sequence[AnyPath], schema: Schema, base: Path | None = None) -> Translated:
         held = [column for column in schema if column.type != UNTYPED] or [Column("(none)", TEXT)]
-        reader = self.spark.read.schema(", ".join(f"{quoted(c.name)} {spark_type(stored_type(c.type))}" for c in held))
-        reader = reader.option("basePath", location(base)) if base else reader.option("recursiveFileLookup", "true")
+        columns = ", ".join(f"{quoted(c.name)} {spark_type(stored_type(c.type))}" for c in held)
         view = f"chainwf_{os.urandom(8).hex()}"
-        reader.parquet(*map(location, paths)).createTempView(view)
+        parquet.read(self.executors, files, columns, base).createTempView(view)
         self.drops.append(f"DROP VIEW {view}")
         values = (
             "CAST(NULL AS INT)" if c.type == UNTYPED else _converted(quoted(c.name), c.type, _FROM_TEXT) for c in schema
         )
         return Translated(f"SELECT {', '.join(f'{sql} AS c{i}' for i, sql in enumerate(values))} FROM {view}", schema)
-
-
-def location(path: Path | str) -> str:
-    """A URL. A path is one of this file system, whatever the cluster's default one is."""
-    return path if isinstance(path, str) else f"file://{path}"
 
 
 def stored_type(type: str) -> str:
@@ -140,19 +136,22 @@ def _converted(sql: str, type: str, template: str) -> str:
     return f"if({sql} IS NULL, NULL, named_struct({', '.join(parts)}))"
 
 
-def copy_part(rows: Relation, schema: Schema, path: Path, engine: DuckDBEngine, query: exp.Select = ALL_ROWS) -> None:
+def copy_part(
+    rows: Relation, schema: Schema, path: AnyPath, engine: DuckDBEngine | Local, query: exp.Select = ALL_ROWS
+) -> None:
     """Write the rows in types that Spark reads. Columns that they lack are left out."""
     present = rows.schema if isinstance(rows, Feed) else engine.describe(Statement.of(rows))
     held = [column for column in schema if present.find(column.name) and column.type != UNTYPED]
     items = [trees.named(_as_native(column), column.name) for column in held] or [trees.named(exp.Null(), "(none)")]
-    draft = path.with_name(f".{os.urandom(8).hex()}")
-    with engine.session() as session:
+    with (
+        drafted(path) as draft,
+        engine.session() if isinstance(engine, DuckDBEngine) else nullcontext(engine) as session,
+    ):
         session.store(
             Statement(trees.select("SELECT $items FROM $rows", items=items, rows=query), {"rows": rows}),
             Schema(),
             draft,
         )
-    draft.replace(path)
 
 
 def _as_native(column: Column) -> exp.Expr:
@@ -175,5 +174,5 @@ def _native(type: str) -> str:
     return re.sub(r'"(?:[^"]|"")*"|\w+', lambda word: _NATIVE_SPELLINGS.get(word[0], word[0]), type)
 
 
-def _decode(piece: Piece, folder: Path, engine: DuckDBEngine) -> object:
+def _decode(piece: Piece, folder: AnyPath, engine: DuckDBEngine) -> object:
     return piece.read(engine, lambda feed: copy_part(feed, feed.schema, folder / f"part-{piece.name}.parquet", engine))

@@ -1,11 +1,11 @@
 """One attempt at one stage of a batch run, in a thread of its own."""
 
-import shutil
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 from sqlglot import exp
 
@@ -17,10 +17,12 @@ from chainwf.core.plan.relations import EmbeddedEngine, ParquetFiles, Relation, 
 from chainwf.core.plan.schema import Schema, folded
 from chainwf.core.plan.sink import Sink
 from chainwf.core.plan.steps import BatchMap, Deliver, Procedure, Scan
+from chainwf.core.remote_path import AnyPath, RemotePath, move, remove
 from chainwf.core.sql import trees
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.ops import Op
 from chainwf.planner.passes.column_pruning import Wanted
+from chainwf.runtime.batch.executor_sink import ExecutorSink
 from chainwf.runtime.run import BaseRun
 from chainwf.runtime.stages import StageQuery, StageResult, blaming
 
@@ -35,14 +37,17 @@ class StageAttempt:
     """`inputs` are the stage's `reads`. What it stores goes to `path`; `commit` makes its output visible."""
 
     thread: threading.Thread
+    _kept: AnyPath | None = None
+    _share: float | None = None
 
     def __init__(
-        self, query: StageQuery, inputs: Mapping[Ref, Relation], path: Path, commit: Callable[[Sink], None]
+        self, query: StageQuery, inputs: Mapping[Ref, Relation], path: AnyPath, commit: Callable[[Sink], None]
     ) -> None:
         self.stage, self.started = query.stage, time.monotonic()
         self._query, self._inputs, self._commit = query, inputs, commit
-        self._path, self._work = path, path.with_suffix(".work")
+        self._path = path
         self._session: Session | None = None
+        self._output = self.stage.root.step.sink if isinstance(self.stage.root.step, Deliver) else None
         self._committing = False
         self._lock = threading.Lock()
         self.warnings: list[str] = []
@@ -51,28 +56,33 @@ class StageAttempt:
     def execute(self, run: BaseRun) -> StageResult:
         """Raises `StageFailure`, or `Widened` if the plan is out of date."""
         step = self.stage.root.step
+        if self._output and run.is_staged and self._output.is_portable:
+            self._output = ExecutorSink(self._output, run.scratch)
+        self._folder = run.scratch / self._path.with_suffix(".procedure").name
         try:
-            with blaming(self.stage.root):
-                with run.engine.session() as self._session:
-                    result = self.compute(self._session, run)
-                    if isinstance(step, Procedure):
-                        result = self._carry_out(step, self._session, run, result)
-                    result = judged(self.stage.root, result, run.embedded)
+            with blaming(self.stage.root), run.engine.session() as self._session:
+                result = self.compute(self._session, run)
+                if isinstance(step, Procedure):
+                    result = self._carry_out(step, self._session, run, result)
+                result = judged(self.stage.root, result, run.embedded)
                 self._begin_commit()
-                if isinstance(step, Deliver):
-                    with_backoff(lambda: self._commit(step.sink), self._wait)
+                if self._output:
+                    with_backoff(partial(self._commit, self._output), self._wait)
+                    self.warnings += self._output.remarks()
                     self.committed()
             return result
         finally:
-            if isinstance(step, Deliver):
-                step.sink.abort()
+            if self._output:
+                self._output.abort()
             if isinstance(step, Procedure):
-                shutil.rmtree(self._work, ignore_errors=True)
+                self._clear_work()
 
     def committed(self) -> None:
         return
 
     def progress(self) -> float | None:
+        if self._share is not None:
+            return self._share
         if feeds := self._query.feeds:
             return sum(feed.progress() for feed in feeds.values()) / len(feeds)
         return self._session.progress() if self._session else None
@@ -83,14 +93,20 @@ class StageAttempt:
             self._query.cancelled.set()
         for feed in self._query.feeds.values():
             feed.cancel()
-        if self._session:
+        if self._session and not self._committing:
             self._session.cancel()
         return not self._committing
 
     def abandon(self) -> None:
         """Remove what it has prepared, without waiting for its thread. A commit under way is left alone."""
-        if self.cancel() and isinstance(step := self.stage.root.step, Deliver):
-            step.sink.abort()
+        if self.cancel() and self._output:
+            self._output.abort()
+
+    def _clear_work(self) -> None:
+        with suppress(OSError):
+            paths: Iterable[AnyPath] = self._folder.iterdir() if self._kept else [self._folder]
+            for path in (path for path in paths if path != self._kept):
+                remove(path)
 
     def _begin_commit(self) -> None:
         with self._lock:
@@ -120,18 +136,18 @@ class StageAttempt:
 
     def _act(self, session: Session, statement: Statement) -> StageResult:
         root, step, chained = self.stage.root, self.stage.root.step, self._query.chained
-        if isinstance(step, Deliver):
-            return StageResult(step.sink.prepare(session, statement, root.full_schema))
+        if self._output:
+            return StageResult(self._output.prepare(session, statement, root.full_schema))
         if isinstance(step, BatchMap):
             ordered = bool(chained.plan.ops[root.inputs[0]].order)
             stored = session.map(statement, step.load, step.types, ordered, self._path)
             return StageResult(stored.rows, stored)
         if root.intake:
-            self._work.mkdir()
+            self._folder.mkdir()
             given = next(iter(statement.tables.values()), None)
             if isinstance(given, Stored) and shapes.only_table(statement.tree):
                 return StageResult(0, given)
-            return StageResult(0, session.store(statement, root.intake, self._work / "intake.parquet"))
+            return StageResult(0, session.store(statement, root.intake, self._folder / "intake.parquet"))
         if self._only_checks_rows:
             session.audit(self._query.feeds[root])
             return StageResult(0)
@@ -145,9 +161,16 @@ class StageAttempt:
     def _carry_out(self, step: Procedure, session: Session, run: BaseRun, intake: StageResult) -> StageResult:
         assert intake.stored
         self._query.feeds, zone = {}, self.stage.root.node.timezone
-        context = ProcedureContext(session, run.embedded, self._work, zone, run.config.memory_limit, run.is_distributed)
-        result = step.run(context, intake.stored)
-        stored = Stored(result.path.rename(self._path), self.stage.root.full_schema, result.rows)
+        context = ProcedureContext(
+            session, run.embedded, self._folder, zone, run.config.memory_limit, run.is_distributed
+        )
+        result = step.run(replace(context, report=partial(setattr, self, "_share")), intake.stored)
+        assert not isinstance(result.location, tuple)
+        if isinstance(self._path, RemotePath):
+            self._kept = result.location  # S3 cannot rename, so the rows stay where they are.
+        else:
+            move(result.location, self._path)
+        stored = Stored(self._kept or self._path, self.stage.root.full_schema, result.rows)
         return replace(intake, rows=stored.rows, stored=stored, remarks=context.remarks, note="; ".join(context.notes))
 
 

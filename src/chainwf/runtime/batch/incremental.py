@@ -62,6 +62,7 @@ class KeepingAttempt(StageAttempt):
         folder = folder_of(self.stage.root.ref, folder_for(run.config.workflow, "portions"))
         self._store = PortionStore(folder, run.folder.name, run.salt, self.warnings.append)
         self._session_and_run = session, run
+        self._work = run.folder / self._path.with_suffix(".work").name
         try:
             with self._store.held(run.config.full_refresh):
                 self._work.mkdir()
@@ -124,7 +125,11 @@ class KeepingAttempt(StageAttempt):
         for result in results:
             tallies |= {name: tallies.get(name, RowCounts()) + counts for name, counts in result.tallies.items()}
         root, note = self.stage.root, f"{left:,} of {counted(len(tasks), noun)} computed"
-        stored = parts.assembled(results, root.full_schema, self._path) if self.stage.stores else None
+        stored = (
+            parts.assembled(results, root.full_schema, self._work.with_suffix(".parquet"))
+            if self.stage.stores
+            else None
+        )
         needs = self._query.chained.needs[root.ref] if stored else None
         return StageResult(sum(result.rows for result in results), stored, needs, tallies=tallies, note=note)
 

@@ -34,13 +34,13 @@ def gathered(portions: Sequence[PortionResult], schema: Schema, work: Path) -> S
 
 
 def has_portions(stored: Stored) -> bool:
-    return stored.path.is_dir() and any(map(_NAME.fullmatch, os.listdir(stored.path)))
+    return stored.is_local and stored.path.is_dir() and any(map(_NAME.fullmatch, os.listdir(stored.path)))
 
 
 def portions_in(stored: Stored) -> list[PortionResult]:
     """Any other result is one portion, which is known by its bytes."""
     if not has_portions(stored):
-        files = tuple(map(Path, stored.parts))
+        files = tuple(stored.local_parts)
         return [PortionResult(digest(repr([stored.schema, *map(_hashed, files)]), SHORT), stored.rows, files, {})]
     found = []
     for (_, key, rows), names in groupby(sorted(os.listdir(stored.path)), lambda name: name.split("-")[1:4]):

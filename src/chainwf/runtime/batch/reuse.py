@@ -137,7 +137,9 @@ class _Ledger:
         if not self._policy.records:
             return
         target = root.step.sink.fingerprint() if isinstance(root.step, Deliver) else None
-        keep = self._policy.keeps or root.judge or (root.node.component and root.node.component.persist)
+        # Of what is in the staging area, only that is fetched which people will look at.
+        is_wanted = not result.stored or result.stored.is_local or root.ref in self._run.shown
+        keep = (self._policy.keeps and is_wanted) or root.judge or (root.node.component and root.node.component.persist)
         if self._policy.is_shared and result.stored and parts.has_portions(result.stored):
             keep = False  # Its portions are kept already.
         with self._policy.lock():

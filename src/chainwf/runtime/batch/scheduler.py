@@ -78,9 +78,9 @@ class StageScheduler:
         inputs = {ref: replanner.stored(ref) or chained.plan.ops[ref].full_schema for ref in stage.reads}
         replanner.reuse.started(stage)
         self._run.emit(StageStarted(str(stage.root.ref), tuple(stage.nodes), self._failures[stage.root.ref] + 1))
-        query = StageQuery(stage, chained, self._run.embedded)
+        query = StageQuery(stage, chained, self._run.embedded, self._run.is_staged)
         kind = _attempt_for(stage, inputs) if self._run.config.is_incremental else StageAttempt
-        self._workers.start(kind(query, inputs, self._run.new_file(), partial(self._commit, stage.root)))
+        self._workers.start(kind(query, inputs, self._run.new_stage_file(), partial(self._commit, stage.root)))
 
     def _commit(self, op: Op, sink: Sink) -> None:
         token = f"{self._token} {op.ref}"

@@ -14,6 +14,7 @@ from chainwf.connectors.files import atomic
 from chainwf.core.folders import cache_home
 from chainwf.core.plan.relations import RowCounts, Stored
 from chainwf.core.plan.schema import ORDER, Column, Schema, folded
+from chainwf.core.remote_path import RemotePath, copy
 from chainwf.core.workflow.document import Workflow
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.keys import SHORT, digest
@@ -149,12 +150,12 @@ class Cache:
         }
         with suppress(OSError):
             if data and result.stored:
-                link(result.stored.path, kept := self._folder / data)
+                parts = kept_at(result.stored, self._folder / data).local_parts
                 if self._flushed:
-                    for part in result.stored.parts:
-                        atomic.flush(Path(part))
+                    for part in parts:
+                        atomic.flush(part)
                 if self._sealed:
-                    entry["seals"] = [seals.seal_of(Path(part)) for part in replace(result.stored, location=kept).parts]
+                    entry["seals"] = list(map(seals.seal_of, parts))
             draft = self._scratch / "receipt.json"
             draft.write_text((seals.sealed if self._sealed else json.dumps)(entry | fields))
             draft.replace(_receipt(self._folder, op.ref))
@@ -171,6 +172,15 @@ class Cache:
 
 def _receipt(folder: Path, ref: Ref) -> Path:
     return folder / f"{digest(str(ref), SHORT)}.json"
+
+
+def kept_at(stored: Stored, path: Path) -> Stored:
+    """The same rows under another name, on this machine."""
+    if isinstance(stored.location, RemotePath):
+        copy(stored.location, path)
+    else:
+        link(stored.path, path)
+    return replace(stored, location=path)
 
 
 def link(source: Path, target: Path) -> None:

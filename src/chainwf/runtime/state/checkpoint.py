@@ -2,11 +2,10 @@
 
 import itertools
 from collections import UserDict, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-import pyarrow as pa
-
+from chainwf.runtime.state.frames import Frame, StagedRows, joined
 from chainwf.runtime.state.store import PINS, StateRecords, StateStore
 
 _ROWS_IN_A_CHUNK = 200_000
@@ -31,25 +30,33 @@ class StateTable:
     """Rows, in the chunks in which they were added. The first of those have the `ids` under which they are stored."""
 
     def __init__(self) -> None:
-        self.chunks: list[pa.Table] = []
+        self.chunks: list[Frame] = []
         self.ids: list[int] = []
         self.dropped: list[int] = []
         self.count = 0
 
-    def rows(self, chunks: int | None = None) -> pa.Table | None:
-        return pa.concat_tables(some, promote_options="permissive") if (some := self.chunks[:chunks]) else None
+    def rows(self, chunks: int | None = None) -> Frame | None:
+        return joined(*self.chunks[:chunks])
 
-    def add(self, rows: pa.Table | None) -> None:
-        if rows is not None:
+    def add(self, rows: Frame | None) -> None:
+        if isinstance(rows, StagedRows):
+            self.chunks += [rows] if rows else []
+        elif rows is not None:
             self.chunks += [rows.slice(start, _ROWS_IN_A_CHUNK) for start in range(0, len(rows), _ROWS_IN_A_CHUNK)]
-            self.count += len(rows)
+        self.count += len(rows or ())
+
+    def convert(self, change: Callable[[Frame], Frame]) -> None:
+        """Put the same rows in each chunk's place."""
+        chunks = list(map(change, self.chunks))
+        self.drop()
+        self.chunks, self.count = chunks, sum(map(len, chunks))
 
     def drop(self, chunks: int | None = None) -> None:
         self.count -= sum(map(len, self.chunks[:chunks]))
         self.dropped += self.ids[:chunks]
         del self.chunks[:chunks], self.ids[:chunks]
 
-    def replace(self, rows: pa.Table | None) -> None:
+    def replace(self, rows: Frame | None) -> None:
         self.drop()
         self.add(None if rows is None else rows.combine_chunks())
 
@@ -77,6 +84,9 @@ class Checkpoint:
     def table(self, owner: str) -> StateTable:
         return self._tables[owner]
 
+    def tables(self, parts: Collection[str] = _PARTS) -> list[StateTable]:
+        return [own for owner, own in self._tables.items() if owner.rpartition(" ")[2] in parts]
+
     def notes_of(self, node: str) -> list[TrackedNotes]:
         return [notes for owner, notes in self._notes.items() if _owns(node, owner)]
 
@@ -97,7 +107,7 @@ class Checkpoint:
         """Give each node's notes and rows to its new name. Two may swap theirs."""
         names, pins = {old: new for old, new in names.items() if old != new}, self.notes(PINS)
         notes: dict[str, dict[str, Any]] = {PINS: {new: pins[old] for old, new in names.items() if old in pins}}
-        tables: dict[str, list[pa.Table]] = {}
+        tables: dict[str, list[Frame]] = {}
         for old, new in names.items():
             notes |= {new + owner[len(old) :]: dict(own) for owner, own in self._notes.items() if _owns(old, owner)}
             tables |= {new + o[len(old) :]: list(own.chunks) for o, own in self._tables.items() if _owns(old, o)}

@@ -73,7 +73,7 @@ class CheckpointFolder(StateStore):
 
     def commit(self, changes: StateRecords) -> None:
         notes = ((*key, json.dumps(value)) for key, value in changes.notes.items())
-        chunks = ((id, owner, _packed(rows)) for id, (owner, rows) in changes.chunks.items())
+        chunks = ((id, owner, packed(rows)) for id, (owner, rows) in changes.chunks.items())
         try:
             self._database.execute("BEGIN")
             self._database.executemany("DELETE FROM notes WHERE owner = ? AND name = ?", changes.removed_notes)
@@ -145,7 +145,7 @@ class CursorFile(StateStore):
                 self._files[name].unlink(missing_ok=True)
 
 
-def _packed(rows: pa.Table) -> memoryview:
+def packed(rows: pa.Table) -> memoryview:
     with pa.ipc.new_stream(out := pa.BufferOutputStream(), rows.schema) as writer:
         writer.write_table(rows)
     return memoryview(out.getvalue())

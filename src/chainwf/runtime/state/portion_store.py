@@ -94,8 +94,8 @@ class PortionStore:
 
     def keep(self, key: str, result: StageResult) -> PortionResult:
         files = []
-        for part in result.stored.parts if result.stored else ():
-            link(Path(part), file := self.folder / f"{os.urandom(12).hex()}.parquet")
+        for part in result.stored.local_parts if result.stored else ():
+            link(part, file := self.folder / f"{os.urandom(12).hex()}.parquet")
             atomic.flush(file)
             files.append(file)
         tallies = {name: astuple(counts) for name, counts in result.tallies.items()}

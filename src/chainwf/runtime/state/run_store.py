@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from chainwf.connectors.files import atomic
 from chainwf.core.folders import locked
@@ -15,6 +16,14 @@ from chainwf.planner.passes.chainer import Chained
 from chainwf.runtime.state.cache import link
 
 
+class Sharing(Protocol):
+    """For a run whose folder and whose workspace's files are also on other machines."""
+
+    def holding_files(self) -> AbstractContextManager[None]: ...
+
+    def share(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class RunStore:
     """`permit` raises unless this process still holds the run. `redone` gives some nodes a new key."""
@@ -23,6 +32,7 @@ class RunStore:
     token: str
     permit: Callable[[], None]
     redone: Mapping[str, str] = field(default_factory=dict)
+    sharing: Sharing | None = None
     _append_keys: dict[str, str] = field(default_factory=dict, init=False)
 
     @property
@@ -47,21 +57,28 @@ class RunStore:
         with locked(self.folder):
             self.permit()
             yield
+            self._share()
 
     def commit(self, sink: Sink, token: str) -> None:
         with self.held():
             token = self._first_token(token)
             mark = self.folder / "commits" / digest(token)
             if not mark.exists():
-                sink.commit(token)
+                with self.sharing.holding_files() if self.sharing and not sink.is_remote else nullcontext():
+                    sink.commit(token)
                 mark.touch()
                 atomic.flush(mark.parent)
+                self._share()
             sink.forget(token)
 
     def keys(self, chained: Chained) -> dict[Ref, str]:
         keys = definition_keys(chained.plan, self.redone)
         self._append_keys.update({str(ref): key for ref, key in keys.items() if chained.plan.ops[ref].appends})
         return keys
+
+    def _share(self) -> None:
+        if self.sharing:
+            self.sharing.share()
 
     def _first_token(self, token: str) -> str:
         """An append that failed may have arrived, in part or whole. So a rerun repeats it under the same token.
@@ -78,6 +95,7 @@ class RunStore:
             note.unlink()
         (commits / f"{digest(ref)}.{key}.{self.token}").touch()
         atomic.flush(commits)
+        self._share()
         return token
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-import pyarrow as pa
+from chainwf.runtime.state.frames import Frame, Shelf
 
 STREAM, PINS = "#stream", "#pins"
 """The owners of the notes that are no node's."""
@@ -21,7 +21,7 @@ class StateRecords:
     """
 
     notes: dict[tuple[str, str], Any] = field(default_factory=dict)
-    chunks: dict[int, tuple[str, pa.Table]] = field(default_factory=dict)
+    chunks: dict[int, tuple[str, Frame]] = field(default_factory=dict)
     removed_notes: list[tuple[str, str]] = field(default_factory=list)
     removed_chunks: list[int] = field(default_factory=list)
 
@@ -29,6 +29,8 @@ class StateRecords:
 class StateStore(Protocol):
     location: Path | str
     """A path or a URL, for messages."""
+    shelf: Shelf | None = None
+    """Where chunks can be that are too large for memory."""
 
     def held(self, reset: bool = False, patience: float = 0) -> AbstractContextManager[None]:
         """Take it for this process, waiting up to `patience` seconds for another. With `reset`, it is emptied."""

@@ -17,7 +17,7 @@ from chainwf.planner.ops import Op, Plan
 from chainwf.runtime.batch.run import BatchRun
 from chainwf.runtime.events import Listener
 from chainwf.runtime.run import BaseRun
-from chainwf.runtime.state.cache import link
+from chainwf.runtime.state.cache import kept_at
 
 
 @dataclass
@@ -44,8 +44,7 @@ class BatchPart:
             run.execute()
             for ref in wanted:
                 if stored := run.stored(ref):
-                    new.rows[ref] = replace(stored, location=stream.new_file())
-                    link(stored.path, new.rows[ref].path)
+                    new.rows[ref] = kept_at(stored, stream.new_file())
         new.stamps |= _stamps(plan, stale & {op.ref.node for op in _refreshed(plan) if op.waits})
         return new
 

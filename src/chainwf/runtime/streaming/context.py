@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -11,6 +11,7 @@ from chainwf.core.plan.relations import Relation
 from chainwf.planner.ops import Op
 from chainwf.runtime.run import BaseRun
 from chainwf.runtime.state.checkpoint import Checkpoint
+from chainwf.runtime.state.frames import Shelf
 from chainwf.runtime.state.store import RESTORED, STREAM
 
 _MAX_SHARE = 0.25
@@ -29,6 +30,11 @@ class StreamContext:
     is_forced: bool
 
     @property
+    def shelf(self) -> Shelf | None:
+        """Where rows can stay on the cluster."""
+        return self.checkpoint.store.shelf if self.run.is_staged else None
+
+    @property
     def is_restored(self) -> bool:
         return RESTORED in self.checkpoint.notes(STREAM)
 
@@ -43,14 +49,14 @@ class StreamContext:
 
 @dataclass(frozen=True)
 class BatchInfo:
-    """The batch came from the node `source`, and is the `first` for some nodes. A `partition` starts with that name.
+    """The batch came from the node `source`, and is the `first` for some nodes. Its `lanes` start with that name.
 
     `lagging` are each source's partitions with unread rows, and `quiet` its seconds without any.
     Nothing is put off in the `last` batch of a run, nor left open in a `final` one.
     """
 
     source: str | None
-    partition: str
+    lanes: Sequence[str]
     lagging: Mapping[str, Collection[str]]
     quiet: Mapping[str, float]
     first: frozenset[str] = frozenset()

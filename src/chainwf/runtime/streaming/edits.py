@@ -204,12 +204,12 @@ def as_written(config: RunConfig, planning: PlanningState, embedded: EmbeddedEng
     raise WorkflowError(plan.problems)
 
 
-def foreseen(store: StateStore, plan: Plan, config: RunConfig, embedded: EmbeddedEngine) -> list[Problem]:
+def foreseen(store: Callable[[], StateStore], plan: Plan, config: RunConfig, embedded: EmbeddedEngine) -> list[Problem]:
     """Warnings of what would start anew if the workflow went on from a checkpoint, which may be in use."""
     if plan.errors or not followed_nodes(plan) or not all(op.node.component for op in plan.ops.values()):
         return []
     try:
-        edit = Edit(Checkpoint(store, rows=False), plan, config, knows_params=bool(config.params))
+        edit = Edit(Checkpoint(store(), rows=False), plan, config, knows_params=bool(config.params))
         edit.apply(force=False)
     except WorkflowError as error:
         return [replace(problem, severity="warning") for problem in error.problems]

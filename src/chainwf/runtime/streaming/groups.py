@@ -1,14 +1,15 @@
 """The operators for windows, running aggregates and a merge's live rows."""
 
+from functools import partial
+
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlglot import exp
 
 from chainwf.core.errors import NodeError
 from chainwf.core.plan import shapes
-from chainwf.core.plan.relations import Statement
+from chainwf.core.plan.relations import EmbeddedEngine, Statement
 from chainwf.core.plan.schema import folded
-from chainwf.core.plan.streams import AT, DUE, END, START
+from chainwf.core.plan.streams import DUE, END, START
 from chainwf.core.sql import trees
 from chainwf.core.sql.syntax import finished
 from chainwf.core.workflow.graph import Ref
@@ -17,25 +18,14 @@ from chainwf.planner.incremental.states import AggregateSpec, MergeSpec, StateSp
 from chainwf.planner.ops import Op
 from chainwf.planner.statements import nested
 from chainwf.runtime.state.checkpoint import Checkpoint
+from chainwf.runtime.state.frames import Frame, StagedRows, before, extremes, joined, relation
+from chainwf.runtime.streaming.admission import admitted
 from chainwf.runtime.streaming.context import BatchInfo, Pace
-from chainwf.runtime.streaming.evaluator import Evaluator, relation
+from chainwf.runtime.streaming.evaluator import Evaluator
 from chainwf.runtime.streaming.watermark import NEVER, Watermark
 
 _MAX_BUFFER_ROWS = 100_000
 _MAX_CHUNKS = 100
-
-
-def joined(*tables: pa.Table | None) -> pa.Table | None:
-    some = [table for table in tables if table]
-    return pa.concat_tables(some, promote_options="permissive") if some else None
-
-
-def split(rows: pa.Table, mask: pa.Array) -> tuple[pa.Table | None, pa.Table | None]:
-    """The rows where it is true, and the others."""
-    count = pc.sum(mask).as_py()
-    if not count or count == len(rows):
-        return (rows, None) if count else (None, rows)
-    return rows.filter(mask), rows.filter(pc.invert(mask))
 
 
 class _Grouping:
@@ -46,11 +36,11 @@ class _Grouping:
         self._schema = evaluator.plan.op(self._input).full_schema
         self._buffer, self._state = (checkpoint.table(f"{op.ref} {name}") for name in ("loose", "held"))
 
-    def _prepare(self, aggregate: PartialAggregate, before: dict[str, exp.Query], name: str) -> None:
-        """`before` are the queries that lead from the table `name` to the intake."""
-        self._name, partial, evaluator = name, nested(before, aggregate.partial), self._evaluator
-        self._partials = evaluator.embedded.describe(evaluator.statement(self.op, partial, {name: self._schema}))
-        both = trees.expression("SELECT * FROM held UNION ALL SELECT * FROM $new", new=partial).assert_is(exp.Query)
+    def _prepare(self, aggregate: PartialAggregate, leading: dict[str, exp.Query], name: str) -> None:
+        """`leading` are the queries that lead from the table `name` to the intake."""
+        self._name, new, evaluator = name, nested(leading, aggregate.partial), self._evaluator
+        self._partials = evaluator.embedded.describe(evaluator.statement(self.op, new, {name: self._schema}))
+        both = trees.expression("SELECT * FROM held UNION ALL SELECT * FROM $new", new=new).assert_is(exp.Query)
         self._merging = finished(nested({STATE: both}, aggregate.merge))
 
     def _is_full(self) -> bool:
@@ -74,7 +64,7 @@ class AggregateOperator(_Grouping):
             self._merge()
         return bool(rows)
 
-    def table(self) -> pa.Table | None:
+    def table(self) -> Frame | None:
         if self._buffer.count or not self._state.count:
             self._merge()
         return self._state.rows()
@@ -100,7 +90,7 @@ class MergeOperator:
             self._state.replace(self._state.rows())
         return bool(rows)
 
-    def table(self) -> pa.Table | None:
+    def table(self) -> Frame | None:
         return self._state.rows()
 
 
@@ -121,12 +111,13 @@ class WindowOperator(_Grouping):
         self._final = finished((aggregate.final if aggregate else op.tree).copy())
         if spec.timing.mending and (held := self._state.rows()):
             start = self._partials.names[0] if aggregate else START  # Partial results have it as their first key.
-            mending = Statement(spec.timing.mending, {"held": held.rename_columns({start: START})}, op.node.timezone)
-            self._state.replace(evaluator.embedded.fetch(mending).rename_columns({START: start}))
+            mend = partial(_mended, spec.timing.mending, start, op.node.timezone)
+            (held,), _ = held.each(mend) if isinstance(held, StagedRows) else mend(held, evaluator.embedded)
+            self._state.replace(held)
 
     def take(self, batch: BatchInfo) -> bool:
         timing, watermark, notes = self._spec.timing, self._watermark, self._notes
-        late = self._admit(rows, batch) if (rows := self._evaluator.in_order(self._input, AT)) else None
+        late = self._admit(batch)
         self.late += len(late) if late else 0
         watermark.advance(batch.behind(self._sources))
         if batch.final or batch.is_idle(self._sources, timing.idle):
@@ -140,20 +131,15 @@ class WindowOperator(_Grouping):
         self._evaluator.known |= {self.op.ref: closed, Ref(self.op.ref.node, "late"): late}
         return False
 
-    def _admit(self, rows: pa.Table, batch: BatchInfo) -> pa.Table | None:
-        """Gives the late ones."""
-        timeless, rows = split(rows, rows[AT].is_null())
-        if not rows:
-            return timeless
-        times, dues, notes = rows[AT].to_numpy(), rows[DUE].to_numpy(), self._notes
-        is_late = self._watermark.late(times, dues, batch.partition)
-        late, timely = split(rows, pa.array(is_late))
-        notes["last due"] = int(dues.max(where=times <= self._watermark.progress, initial=notes.get("last due", NEVER)))
-        if timely:
-            self._buffer.add(timely.select(self._kept))
-            soonest = int(dues[~is_late].min())
-            notes["next end"] = soonest if notes.get("next end") is None else min(soonest, notes["next end"])
-        return joined(timeless, late)
+    def _admit(self, batch: BatchInfo) -> Frame | None:
+        """Gives the late rows."""
+        rows, notes = admitted(self._evaluator.in_lanes(self._input), self._watermark, batch, DUE), self._notes
+        if rows.last_due > notes.get("last due", NEVER):
+            notes["last due"] = rows.last_due
+        if rows.timely and (dues := extremes(rows.timely, DUE)):
+            self._buffer.add(rows.timely.select(self._kept))
+            notes["next end"] = dues[0] if notes.get("next end") is None else min(dues[0], notes["next end"])
+        return joined(rows.timeless, rows.late)
 
     def _flush(self) -> None:
         if self._spec.aggregate:
@@ -169,12 +155,12 @@ class WindowOperator(_Grouping):
         self._state.add(found.combine_chunks())
         self._buffer.drop()
 
-    def _close(self, watermark: int) -> pa.Table | None:
+    def _close(self, watermark: int) -> Frame | None:
         if self._buffer.count:
             self._flush()
         held, evaluator, placed = self._state.rows(), self._evaluator, self._spec.placed
-        closed, open = split(held, pc.less_equal(held[END], watermark)) if held else (None, None)
-        self._notes["next end"] = pc.min(open[END]).as_py() if open else None
+        closed, open = before(held, END, watermark + 1)
+        self._notes["next end"] = ends[0] if (ends := extremes(open, END)) else None
         if not closed:
             return None
         self._state.replace(open)
@@ -183,6 +169,13 @@ class WindowOperator(_Grouping):
         else:
             given = {str(placed.ref): relation(closed, placed.full_schema)}
             found = evaluator.fetch(evaluator.statement(self.op, self._final, given))
-        if self._spec.timing.kind == "distinct":
+        if self._spec.timing.kind == "distinct" or isinstance(found, StagedRows):
             return found
         return found.sort_by([(name, "ascending") for name in found.column_names[1::-1]])
+
+
+def _mended(
+    query: exp.Query, start: str, timezone: str, held: pa.Table, embedded: EmbeddedEngine
+) -> tuple[list[pa.Table], None]:
+    mending = Statement(query, {"held": held.rename_columns({start: START})}, timezone)
+    return [embedded.fetch(mending).rename_columns({START: start})], None

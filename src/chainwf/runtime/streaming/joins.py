@@ -1,17 +1,15 @@
 """A join of two streams. Each side keeps its rows for as long as the other may bring a match."""
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from chainwf.core.plan.streams import AT
 from chainwf.core.sql.syntax import finished
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.incremental.states import JoinSpec
 from chainwf.planner.ops import Op
 from chainwf.runtime.state.checkpoint import Checkpoint
+from chainwf.runtime.state.frames import Frame, around, before, extremes, joined, relation
+from chainwf.runtime.streaming.admission import admitted
 from chainwf.runtime.streaming.context import BatchInfo, Pace
-from chainwf.runtime.streaming.evaluator import Evaluator, relation
-from chainwf.runtime.streaming.groups import joined, split
+from chainwf.runtime.streaming.evaluator import Evaluator
 from chainwf.runtime.streaming.watermark import NEVER, Watermark
 
 _MAX_CHUNKS = 50
@@ -50,53 +48,45 @@ class JoinOperator:
         self._evaluator.known |= {self.op.ref: found, Ref(self.op.ref.node, "late"): late}
         return False
 
-    def _admit(self, side: int, batch: BatchInfo) -> tuple[pa.Table | None, pa.Table | None]:
+    def _admit(self, side: int, batch: BatchInfo) -> tuple[Frame | None, Frame | None]:
         """The side's timely rows, and its late ones. A row without a time matches nothing, and is not late."""
-        timeless = timely = late = None
-        if rows := self._evaluator.in_order(self._spec.inputs[side], AT):
-            timeless, rows = split(rows, rows[AT].is_null())
-        if rows:
-            times = rows[AT].to_numpy()
-            late, timely = split(rows, pa.array(self._watermarks[side].late(times, times + 1, batch.partition)))
-            self.late += len(late) if late else 0
+        rows = admitted(self._evaluator.in_lanes(self._spec.inputs[side]), self._watermarks[side], batch)
+        self.late += len(rows.late or ())
         self._watermarks[side].advance(batch.behind(self._sources[side]))
-        return joined(timely, timeless if side == self._spec.kept else None), late
+        return joined(rows.timely, rows.timeless if side == self._spec.kept else None), rows.late
 
-    def _matches(self, side: int, rows: pa.Table) -> pa.Table | None:
-        other, ends = self._held[1 - side].rows(), pc.min_max(rows[AT]).as_py()
-        if other and ends["min"] is not None:
-            first, last = ends["min"] - self._reach[1 - side], ends["max"] + self._reach[side]
-            other = other.filter(pc.and_(pc.greater_equal(other[AT], first), pc.less_equal(other[AT], last)))
+    def _matches(self, side: int, rows: Frame) -> Frame | None:
+        if (other := self._held[1 - side].rows()) and (ends := extremes(rows, AT)):
+            other = around(other, AT, ends[0] - self._reach[1 - side], ends[1] + self._reach[side])
         if not other and self._spec.kept is None:
             return None
         given = zip(self._spec.inputs, (other, rows) if side else (rows, other), strict=True)
         tables = {str(ref): relation(rows, self._evaluator.plan.op(ref).full_schema) for ref, rows in given}
         return self._evaluator.fetch(self._evaluator.statement(self.op, self._tree, tables))
 
-    def _settle(self, side: int, batch: BatchInfo) -> pa.Table | None:
+    def _settle(self, side: int, batch: BatchInfo) -> Frame | None:
         """Join the rows for which all matches have come."""
-        before = -NEVER if batch.final else self._watermarks[1 - side].value - self._reach[side]
-        is_new = before > self._settled or batch.source is not None or self._held[side].count != self._swept[side]
+        limit = -NEVER if batch.final else self._watermarks[1 - side].value - self._reach[side]
+        is_new = limit > self._settled or batch.source is not None or self._held[side].count != self._swept[side]
         if not (is_new and (batch.last or self._pace.has_come()) and (held := self._held[side].rows())):
             return None
         with self._pace.working():
-            settled, waiting = split(held, pc.less(held[AT], before).fill_null(True))
+            settled, waiting = before(held, AT, limit)
             if settled or len(self._held[side].chunks) > _MAX_CHUNKS:
                 self._held[side].replace(waiting)
-            self._settled, self._swept[side] = before, self._held[side].count
+            self._settled, self._swept[side] = limit, self._held[side].count
             return settled and self._matches(side, settled)
 
     def _sweep(self, side: int) -> None:
         """Rows that are kept too long do no harm, so this waits until there are many."""
         table, earliest = self._held[side], self._watermarks[1 - side].value
         if table.count > 2 * self._swept[side] or len(table.chunks) > _MAX_CHUNKS + table.count // 10_000:
-            if self._spec.kept is not None and (waiting := self._held[1 - side].rows()):
-                earliest = min(earliest, pc.min(waiting[AT].fill_null(earliest)).as_py())
-            rows = table.rows()
-            table.replace(rows and rows.filter(pc.greater_equal(rows[AT], earliest - self._reach[side])))
+            if self._spec.kept is not None and (waiting := extremes(self._held[1 - side].rows(), AT)):
+                earliest = min(earliest, waiting[0])
+            table.replace(before(table.rows(), AT, earliest - self._reach[side])[1])
             self._swept[side] = table.count
 
-    def _late(self, left: pa.Table | None, right: pa.Table | None) -> pa.Table | None:
+    def _late(self, left: Frame | None, right: Frame | None) -> Frame | None:
         ops = self._evaluator.plan.plan.ops
         port = ops.get(Ref(self.op.ref.node, "late"))
         if not (port and port.tree and (left or right)):

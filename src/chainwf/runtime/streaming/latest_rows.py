@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from chainwf.core.plan.relations import Batch, Relation, Statement
+import pyarrow as pa
+
+from chainwf.core.plan.relations import Batch, Relation, Statement, Stored, read_part
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.ops import Op
 from chainwf.planner.statements import in_order
 from chainwf.runtime.state.checkpoint import StateTable
-from chainwf.runtime.streaming.evaluator import relation
+from chainwf.runtime.state.frames import in_memory, relation
 
 MAX_ROWS = 50_000
 _MAX_CHUNKS = 200
@@ -26,11 +28,12 @@ class LatestRows:
         self._changed[op.ref] = op
         if is_whole:
             self._tables[op.ref] = rows
-        elif isinstance(rows, Batch):
+        elif isinstance(rows, Batch | Stored):
             table, most = self._state_tables(f"{op.ref} latest"), self._most
-            table.add(rows.table[-most:] if most else rows.table)
+            for new in [rows.table] if isinstance(rows, Batch) else _last_parts(rows, most):
+                table.add(new[-most:] if most else new)
             if most and (table.count > 2 * most or len(table.chunks) > _MAX_CHUNKS) and (kept := table.rows()):
-                table.replace(kept[-most:])
+                table.replace(in_memory(kept)[-most:])
 
     def touch(self, op: Op) -> None:
         self._changed[op.ref] = op
@@ -49,8 +52,17 @@ class LatestRows:
         rows = self._state_tables(f"{op.ref} latest").rows()
         if rows and self._most and len(rows) >= self._most:
             self.cut.add(op.ref)
-            rows = rows[-self._most :]
+            rows = in_memory(rows)[-self._most :]
         return relation(rows, op.full_schema)
 
     def statement(self, op: Op) -> Statement:
         return in_order(op, self.rows(op))
+
+
+def _last_parts(rows: Stored, most: int | None) -> list[pa.Table]:
+    found: list[pa.Table] = []
+    for part in reversed(rows.parts):
+        if not most or sum(map(len, found)) < most:
+            table = read_part(part)
+            found.insert(0, table.select([name for name in rows.schema.names if name in table.column_names]))
+    return found

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
-import pyarrow as pa
 from sqlglot import exp
 
 from chainwf.components.base import retry_pause
@@ -24,10 +23,11 @@ from chainwf.core.sql import trees
 from chainwf.core.sql.syntax import finished
 from chainwf.planner.incremental.states import EdgeKind
 from chainwf.planner.ops import Op
+from chainwf.runtime.state.frames import Frame, in_memory, relation
 from chainwf.runtime.state.store import STREAM
 from chainwf.runtime.streaming.context import BatchInfo, Pace, StreamContext
 from chainwf.runtime.streaming.edits import UNFIT_OUTPUT
-from chainwf.runtime.streaming.evaluator import Evaluator, relation
+from chainwf.runtime.streaming.evaluator import Evaluator
 from chainwf.runtime.streaming.ownership import ForeignOutput, Ownership
 
 _MAX_WAITING_ROWS = 1_000_000
@@ -87,7 +87,7 @@ class Output:
             if not self._has_begun:
                 self._warn(f"{counted(self._waiting.count, 'row')} from before the edit will not be delivered")
                 self._waiting.drop()
-            batch = BatchInfo(None, "", {}, {}, last=True)
+            batch = BatchInfo(None, [""], {}, {}, last=True)
             while self._waiting.count and not self._has_stopped:
                 self.seal(batch)
                 self._checkpoint.commit()
@@ -97,7 +97,7 @@ class Output:
             self.check()
         self._notes["columns"] = _pairs(now)
 
-    def take(self, rows: pa.Table | None) -> None:
+    def take(self, rows: Frame | None) -> None:
         """New rows, or all of a table."""
         if self._is_whole:
             self._snapshot, self.count = self._statement(rows), len(rows or ())
@@ -105,7 +105,7 @@ class Output:
         if self.is_table:
             tables = {"now": relation(rows, self._schema), "before": relation(self._previous.rows(), self._schema)}
             self._previous.replace(rows)
-            rows = self._evaluator.embedded.fetch(Statement(_CHANGED, tables, self.op.node.timezone))
+            rows = self._evaluator.nearby(Statement(_CHANGED, tables, self.op.node.timezone))
         self.count += len(rows or ())
         if self._silence:
             self._heard = time.monotonic() if rows else self._heard
@@ -169,7 +169,7 @@ class Output:
             return Schema.of(Column(*pair) for pair in self._notes["columns"])
         rows = self._waiting.rows(1)
         if rows is not None and set(rows.column_names) != set(self._schema.names):
-            return self._evaluator.embedded.describe(Statement.of(rows))
+            return self._evaluator.embedded.describe(Statement.of(in_memory(rows)))
         return None
 
     def _writing(self) -> AbstractContextManager[None]:
@@ -194,7 +194,7 @@ class Output:
                 self._checkpoint.commit()
                 sink.forget(token)
 
-    def _statement(self, rows: pa.Table | None) -> Statement:
+    def _statement(self, rows: Frame | None) -> Statement:
         return Statement(self._tree, {str(self.op.inputs[0]): relation(rows, self._schema)}, self.op.node.timezone)
 
     def _send(self, sink: Sink, statement: Statement, schema: Schema, token: str, rows: int = 0) -> None:
@@ -202,6 +202,8 @@ class Output:
         if self._ownership:
             self._ownership.require(token, rows)
         sink.commit(token)
+        for remark in sink.remarks():
+            self._warn(remark)
 
     def _wait(self, batch: BatchInfo, message: str, seconds: float) -> None:
         """A stop ends the wait, and leaves the rows in the checkpoint."""

@@ -37,7 +37,7 @@ class Ownership:
     def require(self, token: str | None = None, rows: int = 0) -> None:
         """With a `token`, that many rows are prepared in the sink, and may have been committed before a crash."""
         change = self._change(token, rows)
-        if is_rewritten := latest_batch_write(self._op) != self._notes.get("batch write"):
+        if is_rewritten := latest_batch_write(self._op) not in (None, self._notes.get("batch write")):
             if change or token or "revision" not in self._notes:
                 self._refuse(f"a batch run has written {self._name} since the stream did, so rows would be doubled")
         elif change and self._is_restored:

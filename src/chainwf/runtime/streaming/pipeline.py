@@ -17,14 +17,16 @@ from chainwf.planner.incremental.planner import StreamPlan
 from chainwf.planner.incremental.states import AggregateSpec, EdgeKind, JoinSpec, MergeSpec, WindowSpec
 from chainwf.planner.ops import Op
 from chainwf.runtime.stages import StageFailure, blaming
+from chainwf.runtime.state.frames import Frame, in_memory, joined, relation
 from chainwf.runtime.streaming.context import BatchInfo, Pace, StreamContext
-from chainwf.runtime.streaming.evaluator import Evaluator, relation
-from chainwf.runtime.streaming.groups import AggregateOperator, MergeOperator, WindowOperator, joined
+from chainwf.runtime.streaming.evaluator import Evaluator
+from chainwf.runtime.streaming.groups import AggregateOperator, MergeOperator, WindowOperator
 from chainwf.runtime.streaming.joins import JoinOperator
 from chainwf.runtime.streaming.outputs import Output
 
 MAX_FAULTY_ROWS = 100
 _TABLE_SECONDS = 0.2
+_GROWING = ("loose", "held", "left", "right", "told")
 _OPERATORS: dict[type, Callable[..., WindowOperator | JoinOperator | AggregateOperator | MergeOperator]] = {
     WindowSpec: WindowOperator,
     JoinSpec: JoinOperator,
@@ -90,7 +92,7 @@ class Pipeline(ExitStack):
         stateful = [ref for spec in plan.states.values() for ref in spec.inputs]
         wanted = [*stateful, *(op.inputs[0] for op in deliveries), *self.watched]
         self._direct = list(filter(plan.stateless().__contains__, wanted))
-        self._evaluator = Evaluator(plan, [*wanted, *(op.ref for op in (*self._probes, *fixed))], self._run)
+        self._evaluator = Evaluator(plan, [*wanted, *(op.ref for op in (*self._probes, *fixed))], self._context)
         self._load(tables, fixed)
         self.operators = []
         for ref, spec in plan.states.items():
@@ -122,7 +124,7 @@ class Pipeline(ExitStack):
             self.callback(run.embedded.release, resident)
         else:
             with run.engine.session() as session:
-                tables[op.ref] = stored = session.store(statement, op.full_schema, run.new_file())
+                tables[op.ref] = stored = session.store(statement, op.full_schema, run.new_stage_file())
             self.callback(stored.remove)
 
     def _start(self, arrival: Arrival, batch: BatchInfo) -> None:
@@ -180,6 +182,8 @@ class Pipeline(ExitStack):
 
     def _deliver(self, batch: BatchInfo) -> None:
         self._each_output(lambda output: output.seal(batch))
+        for table in self._context.checkpoint.tables(_GROWING):
+            self._evaluator.spill(table)
         self._context.checkpoint.commit()
         self._each_output(lambda output: output.deliver(batch))
 
@@ -188,7 +192,7 @@ class Pipeline(ExitStack):
             with blaming(output.op):
                 act(output)
 
-    def _rows(self, ref: Ref) -> pa.Table | None:
+    def _rows(self, ref: Ref) -> Frame | None:
         if table := self._evaluator.tables.get(ref):
             return self._run.embedded.fetch(Statement.of(table))
         return self._evaluator.visible(ref)
@@ -197,7 +201,7 @@ class Pipeline(ExitStack):
         assert op.judge
         if (found := self._evaluator.rows(op.ref)) is not None:
             with blaming(op):
-                outcome = op.judge(list(zip(*(column.to_pylist() for column in found.columns), strict=True)))
+                outcome = op.judge(list(zip(*(column.to_pylist() for column in in_memory(found).columns), strict=True)))
             self._remarks[op.ref] = outcome.remarks
 
     def _tell_remarks(self) -> None:

@@ -27,12 +27,14 @@ from chainwf.runtime.events import Event, Listener, StageEnded, Warned
 from chainwf.runtime.run import BaseRun
 from chainwf.runtime.stages import StageFailure, blaming
 from chainwf.runtime.state.checkpoint import Checkpoint
+from chainwf.runtime.state.frames import in_memory
 from chainwf.runtime.state.store import PINS, RESTORED, STREAM, StateStore
 from chainwf.runtime.streaming.batch_part import BatchPart
 from chainwf.runtime.streaming.context import BatchInfo, StreamContext, Watcher
 from chainwf.runtime.streaming.edits import Edit, as_written
 from chainwf.runtime.streaming.meter import Meter
 from chainwf.runtime.streaming.pipeline import Pipeline
+from chainwf.runtime.streaming.spread_reading import spread
 
 MIN_BATCH_BYTES, MAX_BATCH_BYTES = 2**18, 2**23
 _BATCH_SECONDS = 0.5
@@ -112,6 +114,11 @@ class Stream(BaseRun):
         self._open(self.plan)
         self._batch_part, self._meter = BatchPart(planning), Meter(self)
         self._context = StreamContext(self, self.checkpoint, self._seen, options.force)
+        if shelf := self._context.shelf:
+            shelf.engine, shelf.embedded = self.engine, self.embedded
+        elif options.store.shelf:  # It may have run on Spark before.
+            for table in self.checkpoint.tables():
+                table.convert(in_memory)
 
     def _apply_edit(self, plan: Plan | None, planning: PlanningState) -> None:
         """The `plan` serves on, unless the edit changes the sources' columns."""
@@ -176,6 +183,7 @@ class Stream(BaseRun):
             on_gap=read.on_gap,
             on_replaced=read.on_replaced,
             is_forced=lambda: self._context.is_forced,
+            spread=partial(spread, shelf) if (shelf := self._context.shelf) else None,
         )
         with blaming(op):
             return op.step.source.follow(following)
@@ -222,7 +230,8 @@ class Stream(BaseRun):
         first = frozenset(notes.pop("new tables", ()))
         if "started" not in notes:
             notes["started"], first = True, frozenset(ref.node for ref in self.plan.ops)
-        batch = BatchInfo(node, f"{node}/{arrival.partition}", lagging, quiet, first, last, is_final, stop)
+        lanes = [f"{node}/{lane}" for lane in arrival.lanes or [arrival.partition]]
+        batch = BatchInfo(node, lanes, lagging, quiet, first, last, is_final, stop)
         arrival = self._pipeline.take(arrival, batch)
         if node:
             self._meter.count(self.plan.ops[Ref(node)], arrival, time.monotonic() - self._heard[node])
@@ -261,7 +270,7 @@ class Stream(BaseRun):
         self._batch_part = part
 
     def _seen(self, op: Op, rows: Relation, is_whole: bool) -> None:
-        self._meter.saw(op, len(rows.table) if isinstance(rows, Batch) else 0, is_whole)
+        self._meter.saw(op, len(rows.table) if isinstance(rows, Batch) else getattr(rows, "rows", 0), is_whole)
         if op.ref in self.shown:
             self._watch(op, rows, is_whole)
 

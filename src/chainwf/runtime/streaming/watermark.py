@@ -3,8 +3,9 @@
 A row is judged by the rows before it in its own partition, so how they were batched does not matter.
 """
 
+import copy
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,15 +36,28 @@ class Watermark:
         only = [first for first in self._notes.get("recent", ()) if first <= _horizon()]
         return int(self._notes.get("progress", only[0] if only else NEVER))
 
-    def late(self, times: Times, dues: Times, partition: str) -> NDArray[np.bool_]:
+    def late(self, times: Times, dues: Times, partition: str | None) -> NDArray[np.bool_]:
         """Take in rows, in their order. One is late if the watermark had reached its due."""
         partitions = dict(self._notes.get("lanes", {}))
         marks = np.maximum.accumulate(np.maximum(self._believed(times), partitions.pop(partition, NEVER)))
-        self._notes["lanes"] = partitions | {partition: int(marks[-1])}
+        if partition is not None:
+            self._notes["lanes"] = partitions | {partition: int(marks[-1])}
         if marks[-1] > self._notes.get("progress", NEVER):
             self._notes["progress"] = int(marks[-1])
         late: NDArray[np.bool_] = dues <= np.maximum(marks - self._lateness, self.value)
         return late
+
+    def copy(self) -> "Watermark":
+        """For an executor, which judges some lanes."""
+        other = copy.copy(self)
+        other._notes = dict(self._notes)
+        return other
+
+    def merge(self, copies: Sequence["Watermark"]) -> None:
+        for other in sorted((one._notes for one in copies), key=lambda notes: notes.get("progress", NEVER)):
+            lanes = dict(self._notes.get("lanes", {}))
+            lanes |= {lane: max(mark, lanes.get(lane, NEVER)) for lane, mark in other.get("lanes", {}).items()}
+            self._notes.update({name: other[name] for name in ("progress", "recent") if name in other}, lanes=lanes)
 
     def advance(self, lagging: Collection[str]) -> None:
         """A partition with unread rows holds the watermark back."""

@@ -1,6 +1,8 @@
 """Who is asking, in which workspace, and the trail that they leave."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -61,6 +63,15 @@ class WorkspaceAccess:
     @property
     def home(self) -> Path:
         return home_of(self.store, self.workspace)
+
+    @contextmanager
+    def in_step(self) -> Iterator[None]:
+        """Its files are as workers on other machines have left them, and changes reach those workers."""
+        if shared := self.store.shared:
+            shared.sync(self.home)
+        yield
+        if shared:
+            shared.sync(self.home)
 
     def require_writable(self) -> None:
         if not self.writable:

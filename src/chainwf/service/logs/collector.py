@@ -174,8 +174,10 @@ def configure(access: WorkspaceAccess, sandbox: Sandbox, name: str, settings: Lo
     """They apply to the records that come from now on."""
     access.require_writable()
     known, tables = {one["name"]: one["kind"] for one in connections.listed(access)}, dict[str, list[str]]()
-    if settings.archive and known.get(settings.archive) != "s3":
-        raise Refusal(f"archive: no S3 connection {excerpt(settings.archive)}", suggest(settings.archive, known))
+    if settings.archive and known.get(settings.archive) not in ("s3", "hdfs"):
+        raise Refusal(
+            f"archive: no S3 or HDFS connection {excerpt(settings.archive)}", suggest(settings.archive, known)
+        )
     for number, rule in enumerate(settings.rules, 1):
         if rule.to != ARCHIVE and rule.to not in known:
             if not rule.keys:
@@ -211,7 +213,7 @@ def latest(access: WorkspaceAccess, name: str, table: str, keys: Sequence[str], 
 
 
 def delete(access: WorkspaceAccess, name: str) -> None:
-    """An archive in S3 stays there."""
+    """An archive in S3 or HDFS stays there."""
     access.require_writable()
     with using(access, name) as buffer, locked(buffer.folder):
         doomed = buffer.folder.rename(buffer.folder.with_name(f".{os.urandom(8).hex()}"))

@@ -17,6 +17,7 @@ from chainwf.core.errors import invalid
 from chainwf.core.folders import data_home, locked
 from chainwf.service.metadata import revisions
 from chainwf.service.metadata.tables import REVISION
+from chainwf.service.shared_state import SharedState
 
 Row = dict[str, Any]
 Query = sa.Select[*tuple[Any, ...]]
@@ -69,7 +70,8 @@ class Writing(Reading):
 class Store:
     """Opening it brings its tables up to date. `queued` is set whenever this process adds work for a worker."""
 
-    def __init__(self) -> None:
+    def __init__(self, shared: SharedState | None = None) -> None:
+        self.shared = shared
         self.queued = threading.Event()
         self._threads = threading.local()
         self._one_writer = threading.Lock()

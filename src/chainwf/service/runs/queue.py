@@ -50,6 +50,7 @@ _NEXT = (
     .order_by(runs.c.priority.desc(), runs.c.id)
 )
 _NEXT_STREAM = _NEXT.where(runs.c.stream)
+_CAN_BE_AWAY = ~runs.c.stream & runs.c.options["needs_home"].as_string().is_(None)
 
 
 class Lost(Exception):
@@ -100,6 +101,8 @@ def fire(
 def claim(store: Store, lease: float, only_streams: bool = False) -> Row | None:
     """The next run that may start, with its text."""
     query = _NEXT_STREAM if only_streams else _NEXT
+    if store.shared and not store.shared.is_home:
+        query = query.where(_CAN_BE_AWAY)
     with store.reading() as reading:
         if not reading.row(query):
             return None

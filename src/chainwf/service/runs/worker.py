@@ -13,7 +13,9 @@ from chainwf.service import state_keys
 from chainwf.service.accounts.access import home_of
 from chainwf.service.metadata.store import Row, Store
 from chainwf.service.metadata.tables import runs, stages
+from chainwf.service.refusals import Unavailable
 from chainwf.service.runs import history, queue
+from chainwf.service.runs.sharing import RunSharing
 from chainwf.service.sandbox import pool
 from chainwf.service.sandbox.tasks import runs as tasks
 
@@ -90,11 +92,9 @@ class _Attempt:
         self._folder.mkdir(parents=True, exist_ok=True)
         child = pool.Child(pool.limits_for(store, run["workspace"], run["user"], self._worker.memory))
         try:
-            with self._locks:
-                try:
-                    child.call(tasks.run, (run,), answers, self._tick)
-                finally:
-                    child.kill()
+            is_done = self._call(child, answers)
+        except Unavailable as error:
+            self._interrupt(str(error))
         except ChainwfError as error:
             if self._is_established:
                 self._interrupt(f"the stream failed, and starts again: {error}")
@@ -105,7 +105,32 @@ class _Attempt:
         except pool.Died as death:
             self._handle_death(death, child.limits.memory)
         else:
-            self._settle("succeeded")
+            self._settle("succeeded") if is_done else self._leave_to_the_server()
+
+    def _call(self, child: pool.Child, answers: pool.Answers) -> bool:
+        shared, run, sharing = self._worker.store.shared, self._run, None
+        with self._locks, ExitStack() as ending:
+            if shared and not run["stream"]:
+                sharing = ending.enter_context(RunSharing(shared, self._folder.parents[1], run, self._keep_lease))
+                answers = {
+                    **answers,
+                    "hold files": sharing.hold,
+                    "release files": sharing.release,
+                    "share": sharing.share,
+                }
+            ending.callback(child.kill)
+            if sharing and not sharing.fetch():
+                return False
+            is_done = child.call(tasks.run, (run, bool(sharing)), answers, self._tick)
+            if sharing:
+                sharing.share()
+            return is_done
+
+    def _leave_to_the_server(self) -> None:
+        with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
+            history.log(writing, now["id"], "info", "it needs the server's own disk, and waits for a worker there")
+            writing.update(runs, {"id": now["id"]}, options=now["options"] | {"needs_home": "yes"})
+            queue.settle(writing, now, now["wanted"] or "queued")
 
     def _settle(self, outcome: str | None, problems: Sequence[Problem] = ()) -> None:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
@@ -131,9 +156,12 @@ class _Attempt:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):
             queue.interrupt(writing, now, cause, queue.MAX_CRASHES)
 
-    def _tick(self) -> None:
+    def _keep_lease(self) -> None:
         if time.monotonic() - self._beaten > _BEAT_SECONDS or self._worker.stopping.is_set():
             self._beat()
+
+    def _tick(self) -> None:
+        self._keep_lease()
         if self._unwanted_since is not None:
             # The child holds this lock while it commits an output. That is left to finish.
             with suppress(BlockingIOError):

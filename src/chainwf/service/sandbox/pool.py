@@ -69,11 +69,18 @@ def limits_for(store: Store, workspace: str, user: str, memory: int) -> Limits:
     rows = store.rows(sa.select(users).where((users.c.name == user) | may_write))
     own = next((row for row in rows if row["name"] == user), None)
     python, spark = (own is not None and all(row[right] for row in rows) for right in ("python", "spark"))
-    return Limits(Confinement(home_of(store, workspace), python, spark), (own and own["memory"]) or memory)
+    is_away = bool(store.shared and not store.shared.is_home)
+    return Limits(Confinement(home_of(store, workspace), python, spark, is_away), (own and own["memory"]) or memory)
 
 
 def answers_for(store: Store, workspace: str) -> Answers:
+    def fetch_run(id: str) -> None:
+        if store.shared:
+            with store.shared.reporting():
+                store.shared.run(home_of(store, workspace), id).pull()
+
     return {
+        "fetch run": fetch_run,
         "connection": partial(connections.url_of, store, workspace),
         "workflow": partial(versions.latest_text, store, workspace),
         "state key": partial(state_keys.of_workflow, store, workspace),
@@ -172,7 +179,7 @@ class Sandbox:
             if time.monotonic() > deadline:
                 raise Refusal(f"this took longer than the limit of {seconds:.0f} seconds", "a run has no such limit")
 
-        with self._turn(access.caller.name):
+        with self._turn(access.caller.name), access.in_step():
             child, deadline, is_sound = self._take(limits), time.monotonic() + seconds, False
             try:
                 result = child.call(task, arguments, answers_for(access.store, access.workspace), tick)

@@ -17,7 +17,21 @@ from chainwf.core.confinement import Confinement, confine
 from chainwf.core.errors import ChainwfError, NodeError, Problem, RunError, storable
 from chainwf.service.refusals import Refusal
 
-_INHERITED = ("PATH", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "JAVA_", "SPARK_", "PYSPARK_", "HADOOP_", "PYTHON", "SSL_")
+_INHERITED = (
+    "PATH",
+    "HOME",
+    "LANG",
+    "LC_",
+    "TZ",
+    "TMPDIR",
+    "JAVA_",
+    "SPARK_",
+    "PYSPARK_",
+    "HADOOP_",
+    "PYTHON",
+    "SSL_",
+    "GRPC_",
+)
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _ENGINE_SHARE = 0.6
 _NICEST = 19
@@ -43,6 +57,11 @@ class TaskContext:
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def run_folder(self, id: str) -> Path:
+        """Another machine may have carried the run out."""
+        self.ask("fetch run", id)
+        return self.home / "runs" / id
 
     def connection(self, name: str) -> str | None:
         url: str | None = self.ask("connection", name)

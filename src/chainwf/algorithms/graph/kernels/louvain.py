@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from chainwf.algorithms.graph.kernels.loaded_graph import LoadedGraph, heaviest, least_members
+from chainwf.algorithms.graph.kernels.arcs import heaviest
+from chainwf.algorithms.graph.kernels.loaded_graph import LoadedGraph
 from chainwf.algorithms.models.matrices import Array
 from chainwf.core.plan.relations import Stored
 
@@ -12,8 +13,10 @@ _MIN_GAIN = 1e-5
 
 
 def louvain(graph: LoadedGraph, iterations: int, seed: int) -> Stored:
-    links = graph.arcs("total", both_ways=True).astype(float)
-    links = csr_array(links + diags_array(links.diagonal()))  # A loop has two ends.
+    loops = np.zeros(graph.size)
+    for edges in graph.over_edges(lambda edges: edges.where(edges.sources == edges.targets), "total"):
+        loops[edges.sources] = 2 * (edges.values[0] if edges.values else 1)  # A loop has two ends.
+    links = csr_array(graph.arcs("total", "links").whole().astype(float).copy() + diags_array(loops))
     labels, chance = np.arange(graph.size), np.random.default_rng(seed % 2**64)
     while links.sum() > 0:
         kinds, merged = np.unique(_moved(links, iterations, chance), return_inverse=True)
@@ -21,7 +24,15 @@ def louvain(graph: LoadedGraph, iterations: int, seed: int) -> Stored:
             break
         members = _membership(merged, len(kinds))
         links, labels = csr_array(members.T @ links @ members), merged[labels]
-    return graph.result(community=graph.names.take(least_members(labels)))
+    return graph.result(community=graph.named(_least_members(labels)))
+
+
+def _least_members(labels: Array) -> Array:
+    """For each vertex, the first vertex with its label."""
+    firsts = np.full(len(labels), len(labels))
+    np.minimum.at(firsts, labels, np.arange(len(labels)))
+    members: Array = firsts[labels]
+    return members
 
 
 def _membership(labels: Array, count: int) -> csr_array:

@@ -1,89 +1,102 @@
-"""PageRank, components, triangles and label propagation."""
+"""Degrees, PageRank, components and label propagation."""
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
 
-from chainwf.algorithms.graph.kernels.loaded_graph import LoadedGraph, firsts_of, heaviest, in_stretches, least_members
+from chainwf.algorithms.graph.kernels.arcs import ArcBlock, firsts_of, heaviest
+from chainwf.algorithms.graph.kernels.edge_sorter import Edges
+from chainwf.algorithms.graph.kernels.loaded_graph import LoadedGraph
 from chainwf.algorithms.graph.rounds import RANK_TOLERANCE, VOTE_DIGITS, rounds
 from chainwf.algorithms.models.matrices import Array
 from chainwf.core.plan.relations import Stored
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+def degrees(graph: LoadedGraph, weighted: bool) -> Stored:
+    leaving = np.zeros(graph.size, float if weighted else np.int64)
+    arriving = np.zeros_like(leaving) if graph.directed else leaving
+    for edges in graph.over_edges(lambda edges: edges, "total" if weighted else None):
+        for sums, ends in ((leaving, edges.sources), (arriving, edges.targets)):
+            np.add.at(sums, ends, edges.values[0] if weighted else 1)
+    both = (lambda own: arriving[own] + leaving[own]) if graph.directed else leaving
+    return graph.result(in_degree=arriving, out_degree=leaving, degree=both)
 
 
 def pagerank(graph: LoadedGraph, damping: float, iterations: int | None) -> Stored:
-    arcs = graph.arcs("total").astype(float)
-    leaving = arcs.sum(axis=1)
-    shares, into = np.divide(1, leaving, out=np.zeros(graph.size), where=leaving > 0), arcs.T
-    ranks, sinks = np.full(graph.size, 1 / graph.size), np.flatnonzero(leaving == 0)
-    for _ in rounds(iterations):
-        before = ranks
-        ranks = damping * (into @ (ranks * shares)) + (1 - damping + damping * ranks[sinks].sum()) / graph.size
-        if iterations is None and abs(ranks - before).sum() < RANK_TOLERANCE:
+    into, shares = graph.arcs("total", "in"), np.zeros(graph.size)
+    for edges in graph.over_edges(lambda edges: edges if graph.directed else edges.both_ways(), "total"):
+        np.add.at(shares, edges.sources, edges.values[0] if edges.values else 1.0)
+    is_sink = shares == 0
+    np.divide(damping, shares, out=shares, where=~is_sink)
+    ranks, given = np.full(graph.size, 1 / graph.size), np.empty(graph.size)
+
+    def pull(block: ArcBlock) -> float:
+        new = block.matrix(graph.size) @ given + base
+        change, ranks[block.own] = abs(new - ranks[block.own]).sum(), new
+        return float(change)
+
+    for done in rounds(iterations):
+        base = (1 - damping + damping * ranks.sum(where=is_sink)) / graph.size
+        np.multiply(ranks, shares, out=given)
+        change = sum(into.map(pull))
+        graph.context.report(
+            (done + 1) / iterations if iterations else np.log(min(change, 1) + 1e-99) / np.log(RANK_TOLERANCE)
+        )
+        if iterations is None and change < RANK_TOLERANCE:
             break
     return graph.result(rank=ranks)
 
 
 def connected_components(graph: LoadedGraph) -> Stored:
-    _, labels = csgraph.connected_components(graph.arcs(both_ways=False), directed=False)
-    return graph.result(component=graph.names.take(least_members(labels)))
+    """Each tree's root is its least vertex. A block of edges at a time, the greater of two roots joins the lesser."""
+    parents = np.arange(graph.size, dtype=np.int32)
+
+    def apart(edges: Edges) -> tuple[Array, Array]:
+        """Trees only ever join, so two ends that had one parent still have."""
+        one, other = parents[edges.sources], parents[edges.targets]
+        return one[differ := one != other], other[differ]
+
+    for number, (one, other) in enumerate(graph.over_edges(apart)):
+        while len(one):
+            one, other = _roots(parents, one), _roots(parents, other)
+            one, other = np.minimum(one, other)[differ := one != other], np.maximum(one, other)[differ]
+            np.minimum.at(parents, other, one)
+        graph.context.report(number / graph.block_count)
+    for start in range(0, graph.size, step := graph.workspace.block_edges):
+        _roots(parents, np.arange(start, min(start + step, graph.size), dtype=np.int32))
+    return graph.result(component=graph.named(parents))
 
 
-def clustering_coefficient(graph: LoadedGraph) -> Stored:
-    """Each edge points to its end of higher degree, so a hub has few out-edges and few pairs of them to test."""
-    links = graph.arcs(both_ways=True, loops=False)
-    size, degrees = graph.size, np.diff(links.indptr)
-    ranks = degrees.argsort(kind="stable").argsort().astype(np.int32)
-    lower, higher = ranks.repeat(degrees), ranks[links.indices]
-    upward = csr_array((links.data[lower < higher], (lower[lower < higher], higher[lower < higher])), shape=links.shape)
-    del links, lower, higher
-    owners, ends = np.arange(size).repeat(np.diff(upward.indptr)), upward.indices
-    keys, later = owners * size + ends, upward.indptr[owners + 1] - np.arange(len(ends)) - 1
-    # Most pairs are no edge, and one look at this table tells so faster than a search.
-    shift = np.uint64(61 - len(keys).bit_length())
-    maybe = np.zeros(2 ** (64 - int(shift)), bool)
-    maybe[keys.view(np.uint64) * _ODD >> shift] = True
-
-    def closed(start: int, stop: int) -> tuple[Array, Array]:
-        counts = later[start:stop]
-        first = np.arange(start, stop).repeat(counts)
-        second = np.arange(len(first)) + (np.arange(start + 1, stop + 1) - counts.cumsum() + counts).repeat(counts)
-        wanted = (ends[start:stop].astype(np.int64) * size).repeat(counts) + ends[second]
-        likely = np.flatnonzero(maybe[wanted.view(np.uint64) * _ODD >> shift])
-        third = keys.searchsorted(wanted[likely]).clip(max=len(keys) - 1)
-        real = keys[third] == wanted[likely]
-        first, second, third = first[likely[real]], second[likely[real]], third[real]
-        return np.concatenate([owners[first], ends[first], ends[second]]), np.concatenate([third, second, first])
-
-    triangles, among = np.zeros(size, np.int64), np.zeros(size)
-    for corners, opposites in in_stretches(later, closed):
-        np.add.at(triangles, corners, 1)
-        np.add.at(among, corners, upward.data[opposites] * (1.0 if graph.directed else 2.0))
-    pairs = degrees * (degrees - 1.0)
-    return graph.result(triangles=triangles[ranks], coefficient=among[ranks] / np.maximum(pairs, 1))
+def _roots(parents: Array, vertices: Array) -> Array:
+    """They become the vertices' parents. Where a long path is made of these vertices, each step halves it."""
+    found = parents[vertices]
+    climbing = np.flatnonzero((above := parents[found]) != found)
+    above = above[climbing]
+    while len(climbing):
+        found[climbing] = parents[vertices[climbing]] = above
+        higher = parents[above]
+        climbing, above = climbing[more := higher != above], higher[more]
+    return found
 
 
 def label_propagation(graph: LoadedGraph, iterations: int) -> Stored:
-    links = graph.arcs("total", both_ways=True, loops=False)
-    size, degrees, labels = graph.size, np.diff(links.indptr), np.arange(graph.size, dtype=np.int32)
+    links, labels = graph.arcs("total", "links"), np.arange(graph.size, dtype=np.int32)
 
-    def voted(start: int, stop: int) -> tuple[Array, Array]:
-        own = slice(links.indptr[start], links.indptr[stop])
-        keys = (np.arange(start, stop) * size).repeat(degrees[start:stop]) + labels[links.indices[own]]
-        if graph.weighted:
+    def vote(block: ArcBlock) -> None:
+        keys = block.sources().astype(np.int64) << 32 | labels[block.ends]
+        if graph.weighted and block.values is not None:
             order = keys.argsort()
             starts = firsts_of(keys := keys[order])
-            votes = np.add.reduceat(links.data[own][order], starts).round(VOTE_DIGITS)
+            votes = np.add.reduceat(block.values[order], starts).round(VOTE_DIGITS)
         else:
-            starts = firsts_of(keys := np.sort(keys.repeat(links.data[own]) if graph.directed else keys))
+            starts = firsts_of(keys := np.sort(keys if block.values is None else keys.repeat(block.values)))
             votes = np.diff(starts, append=len(keys))
-        return np.divmod(keys[starts[heaviest(keys[starts] // size, votes)]], size)
+        winners = keys[starts[heaviest(keys[starts] >> 32, votes)]]
+        chosen[winners >> 32] = winners.astype(np.int32)
 
-    for _ in range(iterations):
+    for done in range(iterations):
         chosen = labels.copy()
-        for vertices, winners in in_stretches(degrees, voted):
-            chosen[vertices] = winners
+        links.each(vote)
+        graph.context.report((done + 1) / iterations)
         if (chosen == labels).all():
             break
         labels = chosen
-    return graph.result(community=graph.names.take(labels))
+    return graph.result(community=graph.named(labels))

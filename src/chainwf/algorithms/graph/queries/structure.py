@@ -1,9 +1,14 @@
-"""PageRank, components, triangles and label propagation."""
+"""Degrees, PageRank, components and label propagation."""
 
 from chainwf.algorithms.graph.rounds import RANK_TOLERANCE, VOTE_DIGITS, rounds
 from chainwf.algorithms.graph.stored_graph import Graph
 from chainwf.core.plan.relations import Stored
 
+_SUMMED = """SELECT vertex, in_degree, out_degree, {degree} AS degree FROM (
+    SELECT id, CAST(sum(arriving) AS {type}) AS in_degree, CAST(sum(leaving) AS {type}) AS out_degree FROM (
+        SELECT id, 0 AS arriving, 0 AS leaving FROM $vertices
+        UNION ALL SELECT s, {each} * $back, {each} FROM $edges UNION ALL SELECT t, {each}, {each} * $back FROM $edges)
+    GROUP BY id) JOIN $vertices USING (id)"""
 _START_RANKS = """SELECT id, leaving, 1 / $size AS rank, CAST(1 AS DOUBLE) AS change FROM $vertices
     LEFT JOIN (SELECT s AS id, CAST(sum(total) AS DOUBLE) AS leaving FROM $arcs GROUP BY s HAVING sum(total) > 0)
     USING (id)"""
@@ -11,7 +16,7 @@ _NEXT_RANKS = """SELECT id, leaving, $base + $damping * coalesce(got, 0) AS rank
         abs($base + $damping * coalesce(got, 0) - old.rank) AS change
     FROM old LEFT JOIN (SELECT t AS id, sum(rank * total / leaving) AS got FROM $arcs JOIN old ON id = s GROUP BY t)
     USING (id)"""
-_EITHER_WAY = "SELECT s, t, total FROM $edges WHERE s <> t UNION ALL SELECT t, s, total FROM $edges WHERE s <> t"
+EITHER_WAY = "SELECT s, t, total FROM $edges WHERE s <> t UNION ALL SELECT t, s, total FROM $edges WHERE s <> t"
 _ALONE = "SELECT id, id AS label, true AS changed FROM $vertices"
 _GRANDPARENTS = "SELECT a.id, a.label, b.label AS above FROM old a JOIN old b ON b.id = a.label"
 _HOOKED = """WITH offers AS (SELECT s AS id, min(above) AS offer FROM links JOIN old ON id = t GROUP BY s)
@@ -26,19 +31,12 @@ _VOTED = f"""SELECT id, coalesce(winner, label) AS label, coalesce(winner <> lab
         QUALIFY row_number() OVER (PARTITION BY s ORDER BY votes DESC, label) = 1) USING (id)"""
 _NAMED = """SELECT own.vertex, other.vertex AS {} FROM labels
     JOIN $vertices AS own ON own.id = labels.id JOIN $vertices AS other ON other.id = label"""
-_PAIRS = f"SELECT s, t, count(*) AS ways FROM ({_EITHER_WAY}) GROUP BY s, t"
-_DEGREES = """SELECT id, vertex, coalesce(degree, 0) AS degree, coalesce(degree, 0) * $size + id AS place
-    FROM $vertices LEFT JOIN (SELECT s AS id, count(*) AS degree FROM pairs GROUP BY s) USING (id)"""
-_UPWARD = """SELECT a.place AS s, b.place AS t, ways FROM pairs
-    JOIN degrees a ON a.id = pairs.s JOIN degrees b ON b.id = pairs.t WHERE a.place < b.place"""
-_CORNERS = """SELECT CASE k WHEN 0 THEN a WHEN 1 THEN b ELSE c END AS place, count(*) AS triangles,
-        CAST(sum(CASE k WHEN 0 THEN bc WHEN 1 THEN ac ELSE ab END) AS BIGINT) AS among
-    FROM (SELECT x.s AS a, x.t AS b, y.t AS c, x.ways AS ab, y.ways AS ac, z.ways AS bc, unnest([0, 1, 2]) AS k
-        FROM upward x JOIN upward y ON y.s = x.s AND x.t < y.t JOIN upward z ON z.s = x.t AND z.t = y.t)
-    GROUP BY 1"""
-_COEFFICIENTS = """SELECT vertex, coalesce(triangles, 0) AS triangles,
-        coalesce(among, 0) * $each / greatest(degree * (degree - 1), 1) AS coefficient
-    FROM degrees LEFT JOIN corners USING (place)"""
+
+
+def degrees(graph: Graph, weighted: bool) -> Stored:
+    degree = "in_degree + out_degree" if graph.directed else "in_degree"
+    template = _SUMMED.format(degree=degree, type="DOUBLE" if weighted else "BIGINT", each="total" if weighted else 1)
+    return graph.store(template, back=int(not graph.directed))
 
 
 def pagerank(graph: Graph, damping: float, iterations: int | None) -> Stored:
@@ -56,22 +54,15 @@ def pagerank(graph: Graph, damping: float, iterations: int | None) -> Stored:
 
 def connected_components(graph: Graph) -> Stored:
     """A vertex takes its neighbours' least label and hands it up, so even a long chain takes few rounds."""
-    links, labels = graph.store(_EITHER_WAY), graph.store(_ALONE)
+    links, labels = graph.store(EITHER_WAY), graph.store(_ALONE)
     while graph.any("changed", labels):
         labels = graph.succeed(graph.succeed(labels, _GRANDPARENTS), _HOOKED, links=links)
     return graph.store(_NAMED.format("component"), labels=labels)
 
 
 def label_propagation(graph: Graph, iterations: int) -> Stored:
-    links, labels = graph.store(_EITHER_WAY), graph.store(_ALONE)
+    links, labels = graph.store(EITHER_WAY), graph.store(_ALONE)
     for _ in range(iterations):
         if not graph.any("changed", labels := graph.succeed(labels, _VOTED, links=links)):
             break
     return graph.store(_NAMED.format("community"), labels=labels)
-
-
-def clustering_coefficient(graph: Graph) -> Stored:
-    """Each edge points to its end of higher degree, so a hub has few out-edges and few pairs of them to test."""
-    degrees = graph.store(_DEGREES, pairs=(pairs := graph.store(_PAIRS)), size=graph.size)
-    corners = graph.store(_CORNERS, upward=graph.store(_UPWARD, pairs=pairs, degrees=degrees))
-    return graph.store(_COEFFICIENTS, degrees=degrees, corners=corners, each=1.0 if graph.directed else 2.0)

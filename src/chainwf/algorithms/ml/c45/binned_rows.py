@@ -3,16 +3,16 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from chainwf.algorithms.ml.c45.growth import Entries, Move
 from chainwf.algorithms.ml.c45.splits import Counts, Rules, Scale, SplitChooser, TreeSplit
-from chainwf.algorithms.ml.datasets import Batches, Dataset, WeightedSample, new_file
+from chainwf.algorithms.ml.datasets import Batches, Dataset, WeightedSample, loaded, saved
 from chainwf.algorithms.models.matrices import Array
 from chainwf.algorithms.models.model import Feature
 from chainwf.core.plan.engine import Local
+from chainwf.core.remote_path import AnyPath, drafted, remove
 
 BINS = 256
 _SAMPLE_CELLS = 2_000_000
@@ -65,14 +65,13 @@ def _scales(sample: WeightedSample, features: Sequence[Feature]) -> list[Scale]:
     return scales
 
 
-def _write_blocks(scales: list[Scale], folder: Path, batches: Batches) -> list[Path]:
+def _write_blocks(scales: list[Scale], folder: AnyPath, batches: Batches) -> list[AnyPath]:
     """A block has a row of codes for each feature, and last the classes."""
-    blocks: list[Path] = []
+    blocks: list[AnyPath] = []
     waiting: list[Array] = []
 
     def write() -> None:
-        blocks.append(new_file(folder))
-        np.save(blocks[-1], np.concatenate(waiting, axis=1))
+        blocks.append(saved(np.concatenate(waiting, axis=1), folder))
         waiting.clear()
 
     for matrix, labels in batches:
@@ -89,13 +88,13 @@ def _write_blocks(scales: list[Scale], folder: Path, batches: Batches) -> list[P
 
 
 def _count(
-    level: int, move: Move | None, nodes: range, sizes: list[int], class_weights: Array, blocks: list[Path], _: Local
+    level: int, move: Move | None, nodes: range, sizes: list[int], class_weights: Array, blocks: list[AnyPath], _: Local
 ) -> list[Array]:
     """For each feature, weights by node, code and class. The first code is for missing values."""
     classes = len(class_weights)
     tables = [np.zeros((len(nodes), size, classes)) for size in sizes]
     for block in blocks:
-        codes = np.load(block)
+        codes = loaded(block)
         entries = _entries(block, level, move, codes, class_weights)
         own = (entries.nodes >= nodes.start) & (entries.nodes < nodes.stop)
         rows, weights = entries.rows[own].astype(np.intp), entries.weights[own]
@@ -106,7 +105,7 @@ def _count(
     return tables
 
 
-def _entries(block: Path, level: int, move: Move | None, codes: Array, class_weights: Array) -> Entries:
+def _entries(block: AnyPath, level: int, move: Move | None, codes: Array, class_weights: Array) -> Entries:
     """Each level's are kept beside the block until the next has its own, since a task may be run again."""
     own, before, older = (block.with_suffix(f".{level - back}.npz") for back in range(3))
     if own.exists():
@@ -116,12 +115,12 @@ def _entries(block: Path, level: int, move: Move | None, codes: Array, class_wei
     else:
         count = codes.shape[1]
         entries = Entries(np.arange(count, dtype=np.int32), np.zeros(count, np.int32), class_weights[codes[-1]])
-    np.savez(draft := new_file(block.parent, ".npz"), **vars(entries))
-    draft.replace(own)
-    older.unlink(missing_ok=True)
+    with drafted(own) as draft, draft.open("wb") as file:
+        np.savez(file, **vars(entries))
+    remove(older)
     return entries
 
 
-def _loaded(file: Path) -> Entries:
-    with np.load(file) as arrays:
+def _loaded(file: AnyPath) -> Entries:
+    with loaded(file) as arrays:
         return Entries(**arrays)

@@ -76,6 +76,8 @@ class Records:
     def __init__(
         self, options: ReadOptions, pins: Mapping[str, Any], embedded: EmbeddedEngine, warn: Callable[[str], None]
     ) -> None:
+        self.recipe = partial(Records, options, pins)
+        """Makes another, on any machine."""
         settings = dict(pins["settings"])
         if "delimiter" in settings:
             settings["delimiter"] = NAMED_DELIMITERS.get(settings["delimiter"], settings["delimiter"])

@@ -1,8 +1,10 @@
 """Read a source in pieces, on other machines, with the outcome of reading it in one go."""
 
+import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import Protocol, cast
 
 from chainwf.connectors.formats.cells.forms import Cellwork
@@ -14,6 +16,7 @@ from chainwf.connectors.formats.decoding.openers import opener_of
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.errors import NodeError
 from chainwf.core.plan.relations import EmbeddedEngine, Feed, RowCounts
+from chainwf.core.remote_path import AnyPath
 
 PIECE_BYTES = 128 * 2**20
 
@@ -48,6 +51,11 @@ class FilePiece:
     columns: Columns
     open: Callable[[Files, int], PieceFeed]
     before: int = 0
+
+    def moved(self, reachable: Callable[[AnyPath], AnyPath]) -> "FilePiece":
+        if self.file.system or self.file.content is not None or isinstance(copy := reachable(self.file.path), Path):
+            return self
+        return replace(self, file=replace(self.file, path=Path(copy.path), system=copy.system))
 
     def read(self, embedded: EmbeddedEngine, consume: Callable[[Feed], None]) -> PieceReport:
         self.columns.work = work = Cellwork(embedded, self.options.timezone)
@@ -118,12 +126,12 @@ def _misnumbered(pieces: list[FilePiece], reports: dict[str, PieceReport], rejec
 
 
 def _parts(file: DataFile) -> list[DataFile]:
-    if file.system:
-        return [file]
     size = (file.end or file.size) - file.start
     count = 1 if file.compression else max(size // PIECE_BYTES, 1)
+    if count == 1:
+        return [file]
     starts = {file.start}
-    with file.path.open("rb") as stream:
+    with io.BufferedReader(file.open(), text.LINE_REST_BYTES) as stream:
         for number in range(1, count):
             stream.seek(file.start + size * number // count)
             if stream.readline(text.MAX_LINE_BYTES).endswith(b"\n") and stream.tell() < file.start + size:

@@ -104,7 +104,7 @@ def _rows_behind(context: TaskContext, wanted: Sequence[WantedChart], key: str, 
 def _opened(context: TaskContext, wanted: Sequence[WantedChart]) -> tuple[ChartSet, float | None]:
     """With the shortest of their refresh times."""
     runs = context.home / "runs"
-    notes = {one.source["run"]: _noted(runs / one.source["run"]) for one in wanted if one.source}
+    notes = {one.source["run"]: _noted(context.run_folder(one.source["run"])) for one in wanted if one.source}
     charts = [chart for one in wanted if one.source and (chart := _stored(runs, one, notes[one.source["run"]]))]
     names = dict.fromkeys(name for noted in notes.values() for name in noted["filters"])
     refresh = min((noted["refresh"] for noted in notes.values() if noted["refresh"]), default=None)

@@ -63,7 +63,7 @@ def write_rows(engine: DuckDBEngine, rows: Statement, format: FileFormat, escape
 
 
 def found(context: TaskContext, run: str, name: str) -> Kept:
-    if kept := kept_rows(stages_in(context.home / "runs" / run), Ref.parse(name)):
+    if kept := kept_rows(stages_in(context.run_folder(run)), Ref.parse(name)):
         return kept
     hint = "a run keeps its ends, nodes with  persist: true , and those named in 'show'"
     raise NotFound(f"the run has no stored result {excerpt(name)}", hint)

@@ -3,11 +3,13 @@
 import datetime
 import io
 import sys
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from chainwf.core.confinement import NeedsHome
 from chainwf.core.plan.chart_spec import ChartSpec
 from chainwf.core.plan.host import Host
 from chainwf.core.workflow.document import Workflow, contents, with_contents
@@ -15,7 +17,7 @@ from chainwf.runtime.batch.run import BatchRun
 from chainwf.runtime.config import RunConfig
 from chainwf.runtime.events import Event, Progressed, StageEnded, Warned
 from chainwf.runtime.journal import recorded
-from chainwf.runtime.state.run_store import RunStore
+from chainwf.runtime.state.run_store import RunStore, Sharing
 from chainwf.service.sandbox.process import TaskContext
 from chainwf.service.sandbox.tasks import boards
 from chainwf.service.sandbox.tasks.defaults import defaults_of
@@ -30,11 +32,21 @@ def config_for(context: TaskContext, name: str, text: str, params: Mapping[str, 
     return RunConfig(workflow, params, most_memory=context.engine_memory, host=host, **options)
 
 
-def run(context: TaskContext, order: Mapping[str, Any]) -> None:
+def run(context: TaskContext, order: Mapping[str, Any], is_shared: bool) -> bool:
+    """False if it must be left to a worker that has the server's state folder."""
+    try:
+        _run(context, order, _AskedSharing(context) if is_shared else None)
+    except NeedsHome:
+        return False
+    return True
+
+
+def _run(context: TaskContext, order: Mapping[str, Any], sharing: Sharing | None) -> None:
     options, runs = dict(order["options"]), context.home / "runs"
-    store = RunStore(runs / order["id"], order["id"], partial(context.ask, "permit"), options.pop("redone", {}))
+    redone = options.pop("redone", {})
+    store = RunStore(runs / order["id"], order["id"], partial(context.ask, "permit"), redone, sharing)
     store.open(runs / order["earlier"] if order["earlier"] else None)
-    options.pop("request_key", None)
+    options = {name: value for name, value in options.items() if name not in ("request_key", "needs_home")}
     force = options.pop("force", False)
     is_stream, reset = order["stream"], options.pop("reset", False)
     params = order["params"] if is_stream else {"scheduled_time": order["scheduled_time"], **order["params"]}
@@ -61,17 +73,34 @@ def run(context: TaskContext, order: Mapping[str, Any]) -> None:
             context.ask("charts", [drawing.node for drawing in drawings])
 
     if is_stream:
-        from chainwf.runtime.state.local_stores import CheckpointFolder
         from chainwf.runtime.streaming.stream import StreamOptions
-        from chainwf.service.sandbox.tasks.streams import follow
+        from chainwf.service.sandbox.tasks.streams import follow, store_of
 
         asked = datetime.datetime.fromisoformat(order["created"]).timestamp()
-        checkpoint = CheckpointFolder(context.home / "checkpoints" / str(contents(config.workflow).state_key))
-        follow(config, StreamOptions(checkpoint, reset=reset, force=force, asked=asked), report, note)
+        (folder := context.home / "checkpoints" / str(contents(config.workflow).state_key)).mkdir(0o700, True, True)
+        follow(config, StreamOptions(store_of(config, folder), reset=reset, force=force, asked=asked), report, note)
         return
     with BatchRun(config, report) as running:
         note(running.drawings)
         running.execute()
+
+
+@dataclass(frozen=True)
+class _AskedSharing:
+    """The worker does it, since a workflow must not get the keys of the staging area."""
+
+    context: TaskContext
+
+    @contextmanager
+    def holding_files(self) -> Iterator[None]:
+        self.context.ask("hold files")
+        try:
+            yield
+        finally:
+            self.context.ask("release files")
+
+    def share(self) -> None:
+        self.context.ask("share")
 
 
 class _Printed(io.TextIOBase):

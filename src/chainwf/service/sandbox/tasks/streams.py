@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from chainwf.core.errors import Problem
@@ -11,10 +12,11 @@ from chainwf.planner.ops import Plan
 from chainwf.runtime.config import RunConfig
 from chainwf.runtime.events import Event, Listener, Streamed
 from chainwf.runtime.state.cache import Cache
-from chainwf.runtime.state.local_stores import CheckpointFolder
+from chainwf.runtime.state.store import StateStore
 from chainwf.runtime.streaming.context import Pace
 from chainwf.runtime.streaming.edits import foreseen
 from chainwf.runtime.streaming.latest_rows import LatestRows
+from chainwf.runtime.streaming.stores import checkpoint_of
 from chainwf.runtime.streaming.stream import Stream, StreamOptions
 
 _PATIENCE_SECONDS = 90
@@ -59,7 +61,11 @@ def follow(config: RunConfig, how: StreamOptions, report: Listener, note: Callab
         stream.execute()
 
 
+def store_of(config: RunConfig, folder: Path) -> StateStore:
+    return checkpoint_of(config, folder, f"{folder.parents[1].name}.{folder.name}")
+
+
 def foreseen_edits(home: Path, name: str, plan: Plan, config: RunConfig, embedded: EmbeddedEngine) -> list[Problem]:
     """`name` is any text, and need not be a saved workflow's."""
     folder = next((folder for folder in home.glob("checkpoints/*") if folder.name == name), None)
-    return foreseen(CheckpointFolder(folder), plan, config, embedded) if folder else []
+    return foreseen(partial(store_of, config, folder), plan, config, embedded) if folder else []

@@ -1,0 +1,43 @@
+"""Against a real name node and data node."""
+
+from contextlib import closing
+
+import pytest
+from harness import tuples
+
+from chainwf.connectors.files.remote import Location
+
+pytestmark = pytest.mark.xdist_group("hdfs")
+ROWS = "a: {type: sql, query: \"SELECT range AS n, 'é ' || range % 2 AS odd FROM range(5)\"}\n"
+
+
+@pytest.fixture
+def lake(hdfs, monkeypatch):
+    monkeypatch.setenv("CHAINWF_CONNECTION_LAKE", url := hdfs.folder())
+    return Location.of_url(url).remote
+
+
+@pytest.mark.parametrize(
+    "target", ["a.csv", "a.jsonl.gz", "a.parquet", "a.xlsx", "a, partition_by: [odd]", "a, format: delta"]
+)
+def test_what_is_written_twice_is_read_once(project, lake, target):
+    for _ in range(2):
+        project.run(f"{ROWS}out: {{type: write, input: a, connection: lake, path: {target}}}")
+    rows = project.rows(f"out: {{type: read, connection: lake, path: {target.partition(', part')[0]}}}")
+    assert sorted(tuples(rows)) == [(n, f"é {n % 2}") for n in range(5)]
+
+
+def test_other_clients_see_a_whole_file_and_no_draft(project, hdfs, lake):
+    project.run(f"{ROWS}out: {{type: write, input: a, path: '{lake}/a.csv'}}")
+    assert [status.path for status in hdfs.client.list_status(lake.path)] == [f"{lake.path}/a.csv"]
+    with closing(hdfs.client.read(f"{lake.path}/a.csv")) as file:
+        assert file.read().decode().splitlines()[:2] == ["n,odd", "0,é 0"]
+
+
+def test_faults_get_one_line(project, hdfs, lake):
+    assert "no file matches" in project.error("out: {type: read, connection: lake, path: none.csv}").message
+    (lake / "a.csv").write_bytes(b"n\n1\n")
+    problem = project.failure(f"{ROWS}out: {{type: write, input: a, connection: lake, path: a.csv/b.csv}}")
+    assert "is not a directory" in problem.message and "\tat " not in problem.message
+    project.write(f"{ROWS}out: {{type: write, input: a, path: 'hdfs://guest@{hdfs.url[7:]}{lake.path}/b.csv'}}")
+    assert "Permission denied: user=guest" in project.cli("run", "flow.yaml").stderr

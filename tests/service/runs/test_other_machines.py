@@ -36,7 +36,7 @@ def test_runs_use_and_change_the_servers_files_from_afar(tmp_path, postgresql, s
     assert user.rows(user.wait(again["id"], "succeeded"), "drawn") == [[5, 10]]
     assert user.get("/files/all.csv").text.count("\n") == 6
 
-    user.ok("POST", "/logs/app/records", json=[{"n": 1}])
+    user.ok("POST", "/logs/app", content='{"n": 1}')
     user.save("out: {type: read, log: app}", "logged")
     id = user.submit("logged")
     eventually(lambda: "needs the server's own disk" in user.said(id))

@@ -41,7 +41,7 @@ class _OnGraph(Component):
     weight: ColumnName | None = Field(None, description="The column with each edge's weight, which is 0 or more.")
     directed: bool = Field(True, description="If false, an edge leads both ways.")
     vertices: Input | None = Field(None, description="Its first column adds vertices that have no edge.")
-    in_memory: bool | None = Field(None, description="By default a kernel if the graph fits, and else iterated SQL.")
+    in_memory: bool | None = Field(None, description="By default a kernel if the vertices fit, and else iterated SQL.")
 
     def graph(self, context: Context) -> Table:
         """It is built once for all nodes that read the same edges."""

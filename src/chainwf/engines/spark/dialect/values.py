@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from sqlglot import exp
 
@@ -14,6 +15,7 @@ from chainwf.engines.spark.dialect import types
 from chainwf.engines.spark.dialect.types import INTERVAL, spark_type, string
 
 _SLOT = re.compile(r"@(\d+)")
+_TEXT = re.compile(r"\br'[^']*'|'(?:[^'\\]|\\.)*'|`[^`]*`")
 _LONGEST_REPEATED = 200
 _AS_TEXT = {
     INSTANT: "epoch_us({0})",
@@ -41,11 +43,27 @@ def filled(template: str, *parts: str) -> str:
             name = f"v{sum(map(len, parts))}_{index}"  # Longer parts enclose shorter ones, so names never clash.
             body = filled(template, *parts[:index], name, *parts[index + 1 :])
             return let(name, part, body)
-    return "(" + _SLOT.sub(lambda slot: parts[int(slot[1])], template) + ")"
+    return _as_operand(_SLOT.sub(lambda slot: parts[int(slot[1])], template), template)
 
 
 def typed(sql: str, type: str) -> Value:
-    return Value(sql if type == UNTYPED else f"CAST({sql} AS {spark_type(type)})", type)
+    if type == UNTYPED:
+        return Value(sql, type)
+    if "<" in (spelt := spark_type(type)):
+        return Value(f"CAST({sql} AS {spelt})", type)
+    return Value(f"{_as_operand(sql, sql)}::{spelt}", type)
+
+
+def _as_operand(sql: str, outline: str) -> str:
+    """In brackets, unless its `outline` is one call or has them already.
+
+    At a bracket or a CAST, Spark's parser looks ahead to its end. Nested deeply, that takes seconds.
+    """
+    outline = _TEXT.sub("", outline)
+    if not re.fullmatch(r"(?s)\w*\(.*\)", outline) or outline.upper().startswith("NOT("):
+        return f"({sql})"
+    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", outline[:-1]))
+    return sql if all(depths) else f"({sql})"
 
 
 @dataclass

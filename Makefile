@@ -56,6 +56,7 @@ docs: $(READY)
 bench: $(READY) $(BUILT) servers
 	$(BIN)/python benchmarks/chaining.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/incremental.py
 	$(BIN)/python benchmarks/responsiveness.py
 	$(BIN)/python benchmarks/spark.py
@@ -67,6 +68,7 @@ bench: $(READY) $(BUILT) servers
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/board.py
 	$(BIN)/python benchmarks/logs.py
+	$(BIN)/python benchmarks/searching.py
 	$(BIN)/python benchmarks/verifying.py
 	$(BIN)/python benchmarks/resolving.py
 	$(BIN)/python benchmarks/faults.py

@@ -71,7 +71,7 @@ def main() -> None:
     hand, ours, unchained, *_ = compare(commands | peers, folder, options.rounds).values()
     sides = ["duckdb", "chained", "unchained", *(["polars", "flowfile", "pyspark"] if peers else [])]
     targets.same_rows(*(folder / f"{side}.csv" for side in sides))
-    targets.at_most("time against DuckDB by hand", ours.seconds / hand.seconds, 1.4)
+    targets.at_most("time against DuckDB by hand", ours.seconds / hand.seconds, 1.15)
     targets.at_most("peak memory, MB", ours.megabytes, 400)
     targets.at_least("speed against --no-chain", unchained.seconds / ours.seconds, 2.5)
 

@@ -70,8 +70,8 @@ def main() -> None:
             targets.at_most("seconds to open it, checked", opening, 2)
             preview = edits(tab, node, "Columns: name 1", "made", ".dock th")
             problem = edits(tab, node, "Columns: value 1", "zz", ".inspector .problem")
-            targets.at_most("seconds from an edit to its problem", problem, 0.2)
-            targets.at_most("seconds from an edit to its preview", preview, 1)
+            targets.at_most("seconds from an edit to its problem", problem, 0.15)
+            targets.at_most("seconds from an edit to its preview", preview, 0.6)
     targets.finish()
 
 

@@ -11,12 +11,16 @@ IGRAPH = """import igraph, sys
 g = igraph.Graph.Read_Edgelist(sys.argv[1], directed={directed})
 g.simplify(loops=False)
 open("theirs.json", "w").write(str({answer}))"""
+# igraph propagates labels until none changes. NetworKit can stop after ten rounds, as chainwf does.
+NETWORKIT = """import networkit, sys
+g = networkit.graphio.EdgeListReader(" ", 0).read(sys.argv[1])
+open("theirs.json", "w").write(str(networkit.community.PLP(g, 0, 10).run().getPartition().numberOfElements()))"""
 AGAINST_IGRAPH = {
     "pagerank": ("", "max(rank)", True, "max(g.pagerank())", 1),
-    "connected_components": ("", "count(DISTINCT component)", True, "len(g.connected_components('weak'))", 1),
+    "connected_components": ("", "count(DISTINCT component)", True, "len(g.connected_components('weak'))", 0.7),
     "shortest_paths": (", start: 0", "sum(distance)", True, "sum(d for d in g.distances(0)[0] if d < 1e9)", 1),
     "clustering_coefficient": ("", "avg(coefficient)", False, "g.transitivity_avglocal_undirected('zero')", 1.5),
-    "communities": ("", "count(*)", False, "len(g.community_label_propagation().membership)", 1.5),
+    "communities": ("", "count(*)", False, "", 1.5),
 }
 # With the seconds that the paper's cluster took on 50 million edges.
 TABLE = {
@@ -50,18 +54,19 @@ def ours(file: str, type: str, settings: str, answer: str) -> list[str]:
 
 
 def main() -> None:
-    targets, python, file = Targets(), str(python_with("igraph", ["igraph==1.0.0"])), edge_list(EDGES)
+    targets, python, file = Targets(), str(python_with("graph-peers", ["igraph==1.0.0", "networkit"])), edge_list(EDGES)
     for type in sys.argv[1:] or AGAINST_IGRAPH:
         settings, answer, directed, theirs, bound = AGAINST_IGRAPH[type]
         print(f"{type}, {EDGES:,} edges")
+        peer, script = ("igraph", IGRAPH) if theirs else ("NetworKit", NETWORKIT)
         sides = {
-            "igraph": [python, "-c", IGRAPH.format(directed=directed, answer=theirs), file],
+            peer: [python, "-c", script.format(directed=directed, answer=theirs), file],
             "chainwf": ours(file, type, f"{settings}, directed: {directed}", answer),
         }
-        igraph, chainwf = compare(sides, FOLDER, 1 if type == "communities" else 3).values()
+        other, chainwf = compare(sides, FOLDER, 3).values()
         expected, found = (json.loads((FOLDER / name).read_text()) for name in ("theirs.json", "ours.jsonl"))
         targets.at_most("per cent apart", 100 * abs(found["answer"] / expected - 1), 0.001)
-        targets.at_most("times as long", chainwf.seconds / igraph.seconds, bound)
+        targets.at_most("times as long", chainwf.seconds / other.seconds, bound)
     for type, (settings, answer, paper) in TABLE.items() if not sys.argv[1:] else ():
         figure = once(ours(edge_list(10 * EDGES), type, settings, answer), FOLDER)
         print(f"  {type:24} {figure.seconds:6.0f} s {figure.megabytes:6.0f} MB   the paper: {paper} s", flush=True)

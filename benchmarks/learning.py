@@ -65,13 +65,18 @@ def with_scikit_learn(kind: str, file: str, test: str) -> None:
 
 
 def seconds_to_score(node: str, file: str) -> float:
-    """One batch of 1,000 rows, from Arrow to Arrow, by the statements and the kernel that `predict` plans."""
+    """One batch of 1,000 rows, from Arrow to Arrow, by the statements and the kernel that `predict` plans.
+
+    The statements are bound once, as in a stream. It also prints the time with them planned for each batch.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     import chainwf
-    from chainwf.core.plan.relations import Statement
+    from chainwf.core.plan.relations import Batch, Statement
+    from chainwf.core.plan.schema import Schema
     from chainwf.core.plan.steps import BatchMap, Scan
+    from chainwf.core.sql.syntax import finished
     from chainwf.engines.duckdb import DuckDBEngine
     from chainwf.planner.statements import query_of
     from chainwf.runtime.check import chained
@@ -86,15 +91,22 @@ def seconds_to_score(node: str, file: str) -> float:
         (query_of(s.ops), str(next((o.ref for o in s.ops if isinstance(o.step, Scan)), None) or s.reads[0]))
         for s in stages
     ]
-    engine, batch, taken = DuckDBEngine(), pq.read_table(FOLDER / file)[:1000], []
-    for _ in range(21):
+    engine, batch = DuckDBEngine(), pq.read_table(FOLDER / file)[:1000]
+    schemas: dict[str, Schema] = {}
+
+    def scored(is_bound_once: bool) -> float:
         started, table = time.perf_counter(), batch
         for (query, name), kernel in zip(plans, kernels, strict=True):
-            table = engine.fetch(Statement(query, {name: table}))
+            schemas[name] = schemas.get(name) or engine.describe(Statement.of(table))
+            table = engine.fetch(Statement(query, {name: Batch(table, schemas[name]) if is_bound_once else table}))
             table = pa.table(kernel(table.combine_chunks().to_batches()[0])) if kernel else table
-        taken.append(time.perf_counter() - started)
-    print(f"  {'a kernel' if any(kernels) else 'SQL'}: {node[:60]}")
-    return statistics.median(taken)
+        return time.perf_counter() - started
+
+    anew = statistics.median(scored(False) for _ in range(21))
+    for query, _ in plans:
+        finished(query)
+    print(f"  {'a kernel' if any(kernels) else 'SQL'}: {node[:60]}; planned for each batch, {1000 * anew:.0f} ms")
+    return statistics.median(scored(True) for _ in range(21))
 
 
 def main() -> None:
@@ -114,6 +126,11 @@ def main() -> None:
             "GB on ten times the rows", ours(kind, large, test, "--memory", "1GB")[0].megabytes / 1000, 1.25
         )
     ours("dbscan", data("points", 0, 2_000_000), None)
+    scoring(targets)
+    targets.finish()
+
+
+def scoring(targets: Targets) -> None:
     print("Scoring 1,000 rows")
     for node in (
         "c45, target: y, max_depth: 5",
@@ -125,8 +142,7 @@ def main() -> None:
         "kmeans, k: 20",
     ):
         seconds = seconds_to_score(f"{{type: {node}, input: rows}}", data("small", 0, 30_000))
-        targets.at_most("milliseconds", 1000 * seconds, 20)
-    targets.finish()
+        targets.at_most("milliseconds", 1000 * seconds, 10)
 
 
 if __name__ == "__main__":

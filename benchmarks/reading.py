@@ -1,7 +1,8 @@
-"""Strict reading of a synthetic CSV file and access log, against DuckDB's own reader and a query by hand."""
+"""Strict reading of synthetic files, against DuckDB's own CSV reader and the quickest query that we could write."""
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 from measuring import CHAINWF, WORK, Figure, Targets, compare, duckdb_command, generate
 
@@ -16,57 +17,96 @@ SELECT printf('10.%d.%d.%d - - [%s +0000] "%s /page/%d?ref=%d HTTP/1.1" %d %d "h
     if(n % 20 = 0, 'POST', 'GET'), hash(n, 3) % 5000, n % 97, [200, 200, 200, 304, 404][1 + n % 5], hash(n, 4) % 90000,
     n % 50, 'Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/' || 100 + n % 30)
 FROM range({rows}) t(n)"""
+SYSLOG = """
+SELECT printf('%s web%d %s[%d]: Failed password for user%d from 10.%d.%d.%d port %d ssh2',
+    strftime(TIMESTAMP '2026-01-10' + to_seconds(n // 100), '%b %d %H:%M:%S'), hash(n) % 20,
+    ['sshd', 'cron', 'postfix/smtpd'][1 + n % 3], hash(n, 1) % 60000, hash(n, 2) % 1000, hash(n, 3) % 4,
+    hash(n, 4) % 256, hash(n, 5) % 256, hash(n, 6) % 65536)
+FROM range({rows}) t(n)"""
+BIND = """
+SELECT printf('%s client @0x7f3a%08x 10.%d.%d.%d#%d (%s): query: %s IN %s +E(0) (192.0.2.53)',
+    strftime(TIMESTAMP '2026-01-01' + to_milliseconds(n * 7), '%d-%b-%Y %H:%M:%S.%g'), hash(n) % 100000,
+    hash(n, 1) % 4, hash(n, 2) % 256, hash(n, 3) % 256, hash(n, 4) % 65536, name, name, ['A', 'A', 'AAAA'][1 + n % 3])
+FROM (SELECT n, 'www.site' || hash(n, 5) % 50000 || '.example' AS name FROM range({rows}) t(n))"""
 LINES = "(FORMAT csv, HEADER false, QUOTE '', DELIMITER '\t')"
 
-# Both jobs use every column, so that neither side can leave one unread.
+# The jobs use every column that the file has, so that neither side can leave one unread.
 TABLE_SUMS = """city, count(*) AS n, max(id) AS id, max(phone) AS phone, max(time)::TIMESTAMP AS time,
     max(amount) AS amount, sum(calls) AS calls"""
 LOG_SUMS = """status, method, protocol, count(*) AS n, sum(bytes) AS bytes, max(client) AS client,
     count("user") AS users, max(time)::TIMESTAMP AS time, max(path) AS path, max(referrer) AS referrer,
     max(agent) AS agent"""
-LOG_BY_HAND = r"""(
-SELECT p.client, nullif(p.user, '-') AS "user", strptime(p.time, '%d/%b/%Y:%H:%M:%S %z') AS time, p.method, p.path,
-    p.protocol, p.status::BIGINT AS status, try_cast(p.bytes AS BIGINT) AS bytes, p.referrer, p.agent
-FROM (SELECT regexp_extract(line, '^(\S+) \S+ (\S+) \[([^\]]+)\] "(\S+) (\S+) (\S+)" (\d+) (\S+) "([^"]*)" "([^"]*)"',
-        ['client', 'user', 'time', 'method', 'path', 'protocol', 'status', 'bytes', 'referrer', 'agent']) AS p
-    FROM read_csv('data.log', columns = {line: 'VARCHAR'}, header = false,
-        quote = '', delim = '\t', auto_detect = false)))"""
+SYSLOG_SUMS = "host, program, count(*) AS n, max(time)::TIMESTAMP AS time, sum(pid) AS pids, max(message) AS message"
+BIND_SUMS = "qtype, count(*) AS n, max(time)::TIMESTAMP AS time, max(client) AS client, max(query) AS query"
+
+
+def split(names: str, options: str = "delim = ' '") -> str:
+    columns = ", ".join(f"'{name}': 'VARCHAR'" for name in names.split())
+    return f"read_csv('data.log', columns = {{{columns}}}, header = false, auto_detect = false, {options})"
+
+
+QUOTED = """delim = ' ', quote = '"', nullstr = '-', ignore_errors = true"""
+LOG_BY_HAND = f"""(SELECT client, "user", strptime(day || zone, '[%d/%b/%Y:%H:%M:%S%z]') AS time,
+    split_part(request, ' ', 1) AS method, split_part(request, ' ', 2) AS path, split_part(request, ' ', 3) AS protocol,
+    status::BIGINT AS status, bytes::BIGINT AS bytes, referrer, agent
+FROM {split("client ident user day zone request status bytes referrer agent", QUOTED)})"""
+SYSLOG_BY_HAND = f"""(SELECT strptime('2026 ' || left(line, 15), '%Y %b %d %H:%M:%S') AS time,
+    split_part(head, ' ', 1) AS host, split_part(split_part(head, '[', 1), ' ', 2) AS program,
+    rtrim(split_part(head, '[', 2), ']')::BIGINT AS pid, substr(line, strlen(head) + 19) AS message
+FROM (SELECT line, substr(split_part(line, ': ', 1), 17) AS head FROM {split("line", "delim = '|', quote = ''")}))"""
+BIND_BY_HAND = f"""(SELECT strptime(day || clock, '%d-%b-%Y%H:%M:%S.%g') AS time, split_part(peer, '#', 1) AS client,
+    lower(name) AS query, qtype
+FROM {split("day clock a object peer b c name class qtype flags server")})"""
 WORKFLOW = """
 nodes:
-  data: {{type: read, path: {file}, format: {format}}}
+  data: {{type: read, path: {file}, {settings}}}
   sums: {{type: sql, query: {query!r}}}
   out: {{type: write, input: sums, path: chainwf.csv}}
 """
+
+
+class Job(NamedTuple):
+    settings: str
+    rows: str
+    sums: str
+    by_hand: str
+    bound: float = 1.5
+    file: str = "data.log"
+
+
 JOBS = {
-    "csv": ("data.csv", TABLE, "", TABLE_SUMS, "read_csv('data.csv')", 1.7),
-    "apache": ("data.log", LOG, LINES, LOG_SUMS, LOG_BY_HAND, 1.5),
+    "csv": Job("format: csv", TABLE, TABLE_SUMS, "read_csv('data.csv')", 1.25, "data.csv"),
+    "apache": Job("format: apache", LOG, LOG_SUMS, LOG_BY_HAND),
+    "syslog": Job("format: syslog, year: 2026", SYSLOG, SYSLOG_SUMS, SYSLOG_BY_HAND),
+    "bind": Job("format: bind", BIND, BIND_SUMS, BIND_BY_HAND),
 }
 
 
-def measure(format: str, rows: int, rounds: int, targets: Targets) -> tuple[Figure, Path]:
-    file, rows_query, options, sums, by_hand, bound = JOBS[format]
-    folder = WORK / f"reading-{format}-{rows}"
-    generate(folder / file, rows_query.format(rows=rows), options)
-    query = " ".join(f"SELECT {sums} FROM data GROUP BY ALL".split())
-    (folder / "flow.yaml").write_text(WORKFLOW.format(file=file, format=format, query=query))
-    statement = f"SET TimeZone = 'UTC'; COPY (SELECT {sums} FROM {by_hand} GROUP BY ALL) TO 'duckdb.csv'"
-    print(f"{format}, {rows:,} rows", flush=True)
+def measure(name: str, rows: int, rounds: int, targets: Targets) -> tuple[Figure, Path]:
+    job, folder = JOBS[name], WORK / f"reading-{name}-{rows}"
+    generate(folder / job.file, job.rows.format(rows=rows), "" if name == "csv" else LINES)
+    query = " ".join(f"SELECT {job.sums} FROM data GROUP BY ALL".split())
+    (folder / "flow.yaml").write_text(WORKFLOW.format(file=job.file, settings=job.settings, query=query))
+    statement = f"SET TimeZone = 'UTC'; COPY (SELECT {job.sums} FROM {job.by_hand} GROUP BY ALL) TO 'duckdb.csv'"
+    print(f"{name}, {rows:,} rows", flush=True)
     commands = {"DuckDB by hand": duckdb_command(statement), "chainwf": [*CHAINWF, "run", "flow.yaml"]}
     hand, ours = compare(commands, folder, rounds).values()
     targets.same_rows(folder / "duckdb.csv", folder / "chainwf.csv")
-    targets.at_most("time against DuckDB by hand", ours.seconds / hand.seconds, bound)
-    return ours, folder / file
+    targets.at_most("time against DuckDB by hand", ours.seconds / hand.seconds, job.bound)
+    return ours, folder / job.file
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="FORMAT", help="by default, all")
+    parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-tenfold", action="store_true")
     options, targets = parser.parse_args(), Targets()
-    for format, rows in (("csv", 10_000_000), ("apache", 2_000_000)):
-        small, _ = measure(format, rows, options.rounds, targets)
-        if not options.no_tenfold:
-            large, file = measure(format, rows * 10, 1, targets)
+    for name in options.names or JOBS:
+        small, _ = measure(name, options.rows, options.rounds, targets)
+        if name == "csv" and not options.no_tenfold:
+            large, file = measure(name, options.rows * 10, 1, targets)
             targets.at_most("memory against a tenth of the rows", large.megabytes / small.megabytes, 1.25)
             file.unlink()
     targets.finish()

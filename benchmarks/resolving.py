@@ -49,10 +49,11 @@ def prepared(lines: int) -> Path:
     return folder
 
 
-def ours(folder: Path) -> float:
+def ours(folder: Path, targets: Targets) -> float:
     command = "run workflow.yaml --no-incremental --memory 4GB --report report.html --show active_users --format csv"
     figure = once(["sh", "-c", f'exec "$0" {command} > chainwf.csv', *CHAINWF], folder)
     print(f"  chainwf, {folder.name}: {figure.seconds:.1f} s, {figure.megabytes:,.0f} MB")
+    targets.at_most("GB", figure.megabytes / 1000, 4)
     return figure.seconds
 
 
@@ -61,11 +62,11 @@ def main() -> None:
     parser.add_argument("--lines", type=int, default=50_000_000)
     lines, targets = parser.parse_args().lines, Targets()
     small, large = prepared(lines // 10), prepared(lines)
-    tenth, whole = ours(small), ours(large)
+    tenth, whole = ours(small, targets), ours(large, targets)
     print(f"  {lines / whole / (os.cpu_count() or 1):,.0f} lines a core-second")
     targets.at_most("time against ten times a tenth's", whole / (10 * tenth), 1.2)
     theirs = once([sys.executable, str(Path(__file__).with_name("resolving_peer.py"))], large).seconds
-    targets.at_least(f"speed against PySpark's {theirs:.0f} s", theirs / whole, 3)
+    targets.at_least(f"speed against PySpark's {theirs:.0f} s", theirs / whole, 4)
     targets.same_rows(large / "chainwf.csv", large / "pyspark.csv")
     targets.finish()
 

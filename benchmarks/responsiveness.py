@@ -1,7 +1,8 @@
-"""How long people wait: for `check` on a large workflow, and after Ctrl-C."""
+"""How long people wait: for the least run, for `check` on a large workflow, and after Ctrl-C."""
 
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -15,6 +16,8 @@ STEPS = [
     "{{type: fill_missing, input: {before}, columns: {{b: avg(b)}}}}",
     "{{type: group_by, input: {before}, keys: [a, s], aggregates: {{b: sum(b)}}}}",
 ]
+COPY = "nodes:\n  a: {type: read, path: one.csv}\n  b: {type: write, input: a, path: copy.csv}\n"
+LIBRARIES = "duckdb, pyarrow.compute, pyarrow.csv, pydantic.main, ruamel.yaml, sqlglot.dialects.duckdb, typer"
 ENDLESS = {
     "a query": "{type: sql, query: SELECT sum(hash(n)) FROM range(99999999999999) t(n)}",
     "a Python node": "{type: python, input: a, function: 'stuck.py:stuck'}",
@@ -47,6 +50,16 @@ def main() -> None:
     commands = {f"{nodes} nodes": [*CHAINWF, "check", f"{nodes}.yaml"] for nodes in (1, 200)}
     one, many = compare(commands, folder, 5).values()
     targets.at_most("seconds beyond start-up", many.seconds - one.seconds, 1)
+    print("Copying a CSV file of one row")
+    (folder / "one.csv").write_text("a,b\n1,x\n")
+    (folder / "copy.yaml").write_text(COPY)
+    commands = {
+        "import duckdb": [sys.executable, "-c", "import duckdb"],
+        "and the other libraries": [sys.executable, "-c", f"import {LIBRARIES}"],
+        "chainwf": [*CHAINWF, "run", "copy.yaml"],
+    }
+    bare, _, ours = compare(commands, folder, 9).values()
+    targets.at_most("time against importing DuckDB", ours.seconds / bare.seconds, 2.5)
     print("Ctrl-C")
     for name, node in ENDLESS.items():
         targets.at_most(f"seconds to stop {name}", seconds_to_stop(folder, node), 2)

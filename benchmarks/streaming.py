@@ -15,6 +15,12 @@ from pathlib import Path
 
 from measuring import CHAINWF, WORK, Targets, compare, environment, generate, once, python_with
 
+from chainwf.connectors.files.folder_sinks import FolderSink
+from chainwf.core.plan.engine import FileTarget
+from chainwf.core.plan.relations import Statement
+from chainwf.core.sql import trees
+from chainwf.engines.duckdb import DuckDBEngine
+
 FOLDER = WORK / "streaming"
 RECORDS, RATE = 5_000_000, 35_000
 REQUESTS = """SELECT strftime(TIMESTAMP '2026-01-05' + to_microseconds(n * 2_000), '%Y-%m-%dT%H:%M:%S.%fZ') AS time,
@@ -95,6 +101,25 @@ def latencies(end: str, rate: int, seconds: float, warming: float, *options: str
     return [middle, high]
 
 
+def folder_commits(batches: int) -> tuple[float, float]:
+    """The mean seconds of the first and of the last 500, each with the checks that a stream makes."""
+    shutil.rmtree(folder := FOLDER / "growing", ignore_errors=True)
+    first = FolderSink(FileTarget(folder, "parquet"), "replace", FOLDER)
+    sinks, taken = [first, *[first.streaming(False)] * batches], []
+    rows = Statement(trees.select("SELECT range AS n FROM range(100)"), {})
+    with DuckDBEngine().session() as session:
+        schema, revision = session.describe(rows), ""
+        for number, sink in enumerate(sinks):
+            started = time.perf_counter()
+            sink.prepare(session, rows, schema)
+            assert sink.stands_at(revision, f"batch {number}")
+            sink.commit(f"batch {number}")
+            revision = sink.revision()
+            taken.append(time.perf_counter() - started)
+    assert len(list(folder.glob("*.parquet"))) == len(sinks)
+    return statistics.mean(taken[1:501]), statistics.mean(taken[-500:])
+
+
 def main(parts: list[str]) -> None:
     targets = Targets()
     generate(FOLDER / "users.csv", "SELECT 'u' || n AS \"user\", 'r' || n % 12 AS region FROM range(10_000) t(n)")
@@ -116,8 +141,12 @@ def main(parts: list[str]) -> None:
         )
     for end in ENDS if "latency" in parts else ():
         middle, high = latencies(end, RATE, 30, 3)
-        targets.at_most("median ms", middle * 1000, 20)
-        targets.at_most("99th percentile ms", high * 1000, 100)
+        targets.at_most("median ms", middle * 1000, 20 if "window" in end else 10)
+        targets.at_most("99th percentile ms", high * 1000, 100 if "window" in end else 50)
+    if "folder" in parts:
+        first, last = folder_commits(10_000)
+        print(f"  a batch's write to a folder: {first * 1000:.1f} ms at first, and {last * 1000:.1f} ms at the end")
+        targets.at_most("times as long after 10,000 batches", last / first, 1.2)
     if "spark" in parts and shutil.which("java"):
         print("On a local Spark")
         latencies("each joined row", RATE, 60, 30, "--engine", "spark")
@@ -125,4 +154,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["throughput", "latency", "spark"])
+    main(sys.argv[1:] or ["throughput", "latency", "folder", "spark"])

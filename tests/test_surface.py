@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 import chainwf
-from chainwf.cli.app import app
+from chainwf.cli.app import application
 from chainwf.components import registry
 from chainwf.components.base import Component
 from chainwf.components.reference import json_schema
@@ -47,7 +47,7 @@ def surface():
         if inspect.isfunction(function := getattr(chainwf, name)):
             yield f"python {name}", inspect.signature(function).parameters
     yield "sql", PUBLIC
-    yield from (*commands(typer.main.get_command(app), "chainwf"), *routes(), *settings())
+    yield from (*commands(typer.main.get_command(application()), "chainwf"), *routes(), *settings())
 
 
 def names_in(groups):

@@ -15,7 +15,7 @@ from faults import lives
 
 CONTEXT = multiprocessing.get_context("forkserver")
 PATIENCE_SECONDS = 180
-_PRELOADED = """chainwf.service.sandbox.preload chainwf.cli.app chainwf.cli.stream chainwf.cli.progress
+_PRELOADED = """chainwf.service.sandbox.preload chainwf.cli.app chainwf.cli.run chainwf.cli.stream chainwf.cli.progress
     chainwf.service.http.app chainwf.service.http.server chainwf.service.background chainwf.service.sandbox.tasks.logs
     chainwf.connectors.logstore.archive chainwf.connectors.logstore.forwarder chainwf.runtime.streaming.stream alembic.command
     sqlalchemy.dialects.postgresql confluent_kafka httpx httpcore psycopg pymongo pymysql pytest unittest.mock"""

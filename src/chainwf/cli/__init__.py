@@ -9,12 +9,15 @@ import threading
 from contextlib import suppress
 from types import FrameType
 
+from chainwf.core.start_up import claim_process
+
 _INTERRUPT_SECONDS = 1.5
 
 
 def main() -> None:
     # Imports make many objects and no garbage; collecting during them costs a tenth of the start-up.
     gc.set_threshold(200_000, 20, 100)
+    claim_process()
     stopped: list[int] = []
 
     def stop(number: int, frame: FrameType | None) -> None:

@@ -1,64 +1,54 @@
-"""The commands. Their modules import little until one is called, so that `--help` is quick."""
+"""The commands. Only the one that is called is imported, and its module imports little, so that `--help` is quick."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
 
-from chainwf.cli import (
-    administration,
-    backups,
-    check,
-    exchange,
-    explain,
-    inspect,
-    logs,
-    run,
-    runs,
-    schedules,
-    schema,
-    serve,
-    spark_size,
-    sql,
-    templates,
-    verify,
-)
 from chainwf.cli.terminal import report
 from chainwf.core.errors import ChainwfError, RunError
 from chainwf.version import VERSION
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    run.run,
-    check.check,
-    verify.verify,
-    explain.explain,
-    exchange.export,
-    inspect.inspect,
-    sql.sql,
-    templates.new,
-    templates.templates,
-    templates.demo,
-    schema.schema,
-    spark_size.spark_size,
-    schedules.backfill,
-    serve.serve,
-    serve.worker,
-    backups.backup,
-    backups.restore,
-):
-    app.command()(command)
-app.command("import")(exchange.import_)
-for group in (
-    runs.runs,
-    logs.logs,
-    schedules.schedule,
-    administration.user,
-    administration.token,
-    administration.connection,
-):
-    app.add_typer(group)
+_COMMANDS = {
+    "run": "run",
+    "check": "check",
+    "verify": "verify",
+    "explain": "explain",
+    "export": "exchange",
+    "inspect": "inspect",
+    "sql": "sql",
+    "new": "templates",
+    "templates": "templates",
+    "demo": "templates",
+    "schema": "schema",
+    "spark-size": "spark_size",
+    "backfill": "schedules",
+    "serve": "serve",
+    "worker": "serve",
+    "backup": "backups",
+    "restore": "backups",
+    "import": "exchange",
+    "runs": "runs",
+    "logs": "logs",
+    "schedule": "schedules",
+    "user": "administration",
+    "token": "administration",
+    "connection": "administration",
+}
+"""The module of each command, or group of commands."""
+
+
+def application(names: Iterable[str] = _COMMANDS) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_options)
+    for name in names:
+        function = name.replace("-", "_") + "_" * iskeyword(name)
+        found = getattr(import_module(f"chainwf.cli.{_COMMANDS[name]}"), function)
+        app.add_typer(found) if isinstance(found, typer.Typer) else app.command(name)(found)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -67,7 +57,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
@@ -77,6 +66,7 @@ def _options(
 def dispatch(arguments: Sequence[str]) -> int:
     """Run a command, and give its exit status."""
     try:
+        app = application(arguments[:1]) if arguments and arguments[0] in _COMMANDS else application()
         app(list(arguments), prog_name="chainwf")
     except SystemExit as leaving:
         return int(leaving.code or 0)

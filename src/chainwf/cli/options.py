@@ -22,7 +22,9 @@ Staging = Annotated[
         "--staging", metavar="URL", help="A folder in S3 or HDFS, or its connection, that all machines share."
     ),
 ]
-Memory = Annotated[str | None, typer.Option("--memory", metavar="SIZE", help="Spill to disk above this, such as 2GB.")]
+Memory = Annotated[
+    str | None, typer.Option("--memory", metavar="SIZE", help="The most that the process takes, such as 2GB.")
+]
 Format = Annotated[
     Literal["table", "csv", "json"], typer.Option("--format", help="How rows are printed; csv and json print all.")
 ]

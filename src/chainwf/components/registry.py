@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from chainwf.components.base import Component
 from chainwf.components.sections import SECTIONS
 from chainwf.core.errors import NodeError, suggest
+from chainwf.core.start_up import prepare_foreign_code
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -27,6 +28,7 @@ def find(name: str) -> type[Component]:
         module = importlib.import_module(f"chainwf.components.{_MODULES[name]}")
         found = getattr(module, name.title().replace("_", ""))
     elif entry := _plug_ins().get(name):
+        prepare_foreign_code()
         try:
             found = entry.load()
         except Exception as error:

@@ -74,7 +74,7 @@ class BaseRun(ExitStack):
     def _staged_folder(self) -> AnyPath | None:
         if not (self.is_distributed and (area := self.config.staging_area)):
             return None
-        from chainwf.runtime.state.staging import staged_folder
+        from chainwf.runtime.state.staged_folders import staged_folder
 
         try:
             with area.reporting():

@@ -43,5 +43,5 @@ class NoRoom(Refusal):
     status = 507
 
 
-class Unavailable(Refusal):
+class StoreAway(Refusal):
     status = 503

@@ -9,7 +9,7 @@ from chainwf.connectors.files.remote import Location, staging_area
 from chainwf.core.errors import NodeError, invalid
 from chainwf.core.remote_path import RemotePath, discard, remove
 from chainwf.service.mirrors import Mirror
-from chainwf.service.refusals import Unavailable
+from chainwf.service.refusals import StoreAway
 
 _SHARED = ("files", "cursors", "throttles", "commits", "batch-writes")
 
@@ -57,7 +57,7 @@ class SharedState:
             with self.area.reporting():
                 yield
         except NodeError as error:
-            raise Unavailable(f"the staging area does not answer: {error.message}") from None
+            raise StoreAway(f"the staging area does not answer: {error.message}") from None
 
     def _folder(self, home: Path) -> RemotePath:
         return self.area.remote / "workspaces" / home.name

@@ -8,7 +8,7 @@ from chainwf.core.plan.schema import INTEGER, Column, Schema
 from chainwf.engines.duckdb import DuckDBEngine
 
 
-def test_a_stored_result_is_read_from_a_url(tmp_path):
+def test_a_stored_result_is_read_from_its_file(tmp_path):
     pq.write_table(pa.table({"n": [1, 2]}), file := tmp_path / "rows.parquet")
     with closing(DuckDBEngine()) as engine:
-        assert engine.values(Statement.of(Stored(file.as_uri(), Schema.of([Column("n", INTEGER)]), 2))) == [(1,), (2,)]
+        assert engine.values(Statement.of(Stored(file, Schema.of([Column("n", INTEGER)]), 2))) == [(1,), (2,)]

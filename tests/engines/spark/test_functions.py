@@ -80,7 +80,7 @@ OTHERS = [
     *("i0 IN (1, 2.5, NULL)", "s0 NOT IN ('a', 'é')", "CASE p0 WHEN 1 THEN 'one' WHEN p1 THEN s0 END", "CASE WHEN b0 THEN i0 ELSE f0 END", "b0 IS NOT TRUE"),
     *(f"date_{call}" for part in ("hour", "minute", "day", "month") for call in (f"trunc('{part}', z0)", f"diff('{part}', z0, z1)")),
     *("z0 > '2026-11-01 01:30'", "z0 >= d0", "c0 < z0", "extract(hour FROM z0)", "s0.upper().length()", "position('b' IN s0)", "trim(LEADING 'a' FROM s0)"),
-    *("list_transform(l0, lambda e: e * p0)", "list_filter(w0, e -> length(e) > 0)", "{'k': s0}.k", "s0 NOT LIKE '%b_'", "s0[2:]", "z0 + INTERVAL (p0) DAY", "INTERVAL 90 MINUTE + c0"),
+    *("list_transform(l0, lambda e: e * p0)", "list_filter(w0, e -> length(e) > 0)", "list_reduce([s0, 'x', s0], lambda a, b: b || a)", "{'k': s0}.k", "s0 NOT LIKE '%b_'", "s0[2:]", "z0 + INTERVAL (p0) DAY", "INTERVAL 90 MINUTE + c0"),
     *("strftime(z0, '%a %A %B %j %g ''%%')", "try_strptime(v0, '%Y-%m-%d %H:%M:%S%z')", "printf('%s:%03d', s0, p0)", "to_json({'a': s0, 'b': l0, 'c': d0})"),
     *(f"{name}(a0)" for name in macros.PUBLIC if name not in ("ip_in_subnet", "url_param")),
     *("ip_in_subnet(a0, '10.0.0.0/9')", "ip_in_subnet(a0, '2001:db8::/31')", "url_param(a0, 'q')"),

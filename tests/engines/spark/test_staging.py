@@ -21,7 +21,7 @@ from chainwf.connectors.files import spool
 from chainwf.connectors.files.remote import Location
 from chainwf.connectors.formats.decoding import pieces
 from chainwf.core.remote_path import files_under
-from chainwf.runtime.state import staging
+from chainwf.runtime.state import staged_folders as staging
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def test_dns_analytics_writes_what_the_embedded_engine_does(yarn, tmp_path):
         name: f"{root}/{one['sample']}" for name, one in declared.items() if isinstance(one, dict) and "sample" in one
     }
     found = chainwf.run(project.file, params | {"out": f"{root}/out"}, show=result, **cluster)
-    assert found[result].to_pylist() == project.rows(None, result)
+    assert unordered(found[result].to_pylist()) == unordered(project.rows(None, result))
     copy(root / "out", tmp_path / "fetched")
     assert rows_of(tmp_path / "fetched/queries") == rows_of(tmp_path / "out/queries") != []
 

@@ -91,3 +91,22 @@ def test_searches_are_saved_replaced_and_deleted(user):
     assert found == [("A", "", None, []), ("b/c?", "", "now-1h", ["n"])]
     user.ok("DELETE", "/logs/app/searches", params={"title": "b/c?"})
     assert [one["title"] for one in user.look("/logs/app/searches")] == ["A"]
+
+
+def test_a_search_of_some_hours_opens_no_file_of_other_days(user):
+    def found(**span):
+        return [row[-1] for row in user.ok("POST", "/logs/days/search", json=span)["page"]["rows"]]
+
+    def post(*numbers):
+        user.ok("POST", "/logs/days", json=[{"time": f"2026-03-0{n}T12:00:00.000500Z", "n": n} for n in numbers])
+
+    user.ok("PUT", "/logs/days/settings", json={"flush": "1ms"})
+    post(1, 2, 3)
+    eventually(lambda: not user.look("/logs")[0]["buffered"])
+    user.ok("PUT", "/logs/days/settings", json={"flush": "1h"})
+    post(4)
+    assert found() == ["4", "3", "2", "1"]
+    post(5, 1)
+    next(user.files.with_name("logs").glob("days/archive/_day=2026-03-01/*.parquet")).write_bytes(b"")
+    assert found(**{"from": "2026-03-02T12:00:00.000500Z"}) == ["5", "4", "3", "2"]
+    assert found(**{"from": "2026-03-02T12:00:00.000501Z", "to": "2026-03-05T00:00:00Z"}) == ["4", "3"]

@@ -13,8 +13,9 @@ from chainwf.components.base import Component, Context
 from chainwf.components.fields import ConnectionName, Input, Place
 from chainwf.components.io.origins import location_of
 from chainwf.components.io.read_settings import Delimiter, only_place
+from chainwf.connectors.files.folder_sinks import FolderSink
 from chainwf.connectors.files.remote import Location
-from chainwf.connectors.files.sinks import FileSink, FolderSink, Mode
+from chainwf.connectors.files.sinks import FileSink, Mode
 from chainwf.connectors.formats import data_file, registry
 from chainwf.connectors.kafka.clients import Topic
 from chainwf.connectors.stores import ExternalStore

@@ -201,7 +201,7 @@ class Bin(Transform):
         if column.family not in ("numbers", "dates", "nothing"):
             raise NodeError(f"the column '{column.name}' holds {column.family}", column.why_text, setting="column")
         value = trees.column(column.name)
-        cases = self._between_edges(column) if self.edges else self._between_quantiles(rows, value)
+        cases = self._between_edges(column) if self.edges else self._between_quantiles(rows, value, column.type)
         return rows.with_columns({self.into: trees.case(cases)})
 
     def _labels(self, counts: tuple[int, ...], default: list[exp.Expr]) -> list[exp.Expr]:
@@ -230,7 +230,7 @@ class Bin(Transform):
             return list(zip(tests, [exp.Null(), *labels], strict=True))
         return list(zip([*tests, trees.expression("$x IS NOT NULL", x=value)], labels, strict=True))
 
-    def _between_quantiles(self, rows: Table, value: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:
+    def _between_quantiles(self, rows: Table, value: exp.Expr, type: str) -> list[tuple[exp.Expr, exp.Expr]]:
         if isinstance(self.quantiles, int):
             if not 2 <= self.quantiles <= 1000:
                 raise NodeError("quantiles must be from 2 to 1,000 groups", setting="quantiles")
@@ -241,9 +241,10 @@ class Bin(Transform):
                 raise NodeError("the quantiles must rise, between 0 and 1", setting="quantiles")
         numbers = [trees.cast(trees.literal(index + 1), INTEGER) for index in range(len(cuts) + 1)]
         labels = self._labels((len(cuts) + 1,), numbers)
+        x = trees.column(value.name, rows.alias)
         below = trees.expression(
             "len(list_filter((SELECT quantile_cont($x, $cuts) FROM $rows), lambda edge: edge < $x))",
-            x=trees.column(value.name, rows.alias),
+            x=trees.cast(x, "DOUBLE") if type.startswith("DECIMAL") else x,  # An edge would be rounded.
             cuts=trees.array(map(trees.literal, cuts)),
             rows=rows.tree,
         )

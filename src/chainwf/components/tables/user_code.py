@@ -10,6 +10,7 @@ from typing import cast
 
 from chainwf.core.folders import process_folder
 from chainwf.core.plan.engine import BatchFunction
+from chainwf.core.start_up import prepare_foreign_code
 
 _IMPORTING = threading.Lock()
 
@@ -23,6 +24,7 @@ class UserFunction:
 
     def __call__(self) -> BatchFunction:
         """The file may import its neighbours."""
+        prepare_foreign_code()
         file = self.file
         label = f"chainwf_node_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
         specification = importlib.util.spec_from_file_location(label, file)

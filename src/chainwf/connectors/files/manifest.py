@@ -1,9 +1,12 @@
 """The file by which chainwf knows a folder that it wrote."""
 
 import json
+import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from chainwf.connectors.files import manifest
 from chainwf.connectors.files.paths import partitions_in
@@ -14,6 +17,8 @@ from chainwf.core.plan.schema import UNTYPED, Column, Schema, folded
 from chainwf.core.sql.syntax import parse_type
 
 NAME = "_chainwf.json"
+ADDITIONS = "_chainwf.additions.jsonl"
+"""The commits that a stream has made since the manifest was written, each `after` the manifest's last token."""
 _REMEMBERED_TOKENS = 50
 VERSION = 1
 
@@ -42,14 +47,37 @@ class Manifest:
 
 def read(folder: Path) -> Manifest | None:
     path = folder / NAME
-    if not confinement.is_allowed(path):
+    if not (confinement.is_allowed(path) and confinement.is_allowed(folder / ADDITIONS)):
         return None
     try:
-        return parsed(path.read_bytes(), str(path))
+        additions = _additions(folder)  # First, since they are removed once a new manifest has them.
+        found = parsed(path.read_bytes(), str(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise NodeError(f"cannot read {path}: {error.strerror}") from None
+    if not (own := [one for one in additions if (one["after"],) == found.tokens[-1:]]):
+        return found
+    files = (*found.files, *(name for one in own for name in one["files"]))
+    return replace(found, files=files, tokens=(*found.tokens, *(one["token"] for one in own))[-_REMEMBERED_TOKENS:])
+
+
+def add(folder: Path, after: str, token: str, files: Sequence[str]) -> None:
+    """It starts a line of its own, in case a crash has cut the last one short."""
+    with (folder / ADDITIONS).open("a") as file:
+        file.write("\n" + json.dumps({"version": VERSION, "after": after, "token": token, "files": files}))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _additions(folder: Path) -> list[dict[str, Any]]:
+    found = []
+    with suppress(FileNotFoundError), (folder / ADDITIONS).open("rb") as file:
+        for line in file:
+            with suppress(ValueError, KeyError, TypeError):
+                one = json.loads(line)
+                found.append({"after": one["after"], "token": str(one["token"]), "files": list(map(str, one["files"]))})
+    return found
 
 
 def parsed(text: bytes, path: str) -> Manifest:

@@ -1,21 +1,21 @@
-"""Write a file or a folder beside its target, then put it in place in one step."""
+"""Write a file beside its target, then put it in place in one step."""
 
 import hashlib
 import mmap
 import os
 import shutil
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Literal
 
-from chainwf.connectors.files import atomic, manifest
+from chainwf.connectors.files import atomic
 from chainwf.connectors.files.paths import NothingThere, label, locate
 from chainwf.connectors.formats.data_file import fingerprint
 from chainwf.core import confinement
-from chainwf.core.errors import NodeError, listing
+from chainwf.core.errors import NodeError
 from chainwf.core.folders import Scratch, locked
 from chainwf.core.plan.engine import FileTarget, Session
 from chainwf.core.plan.relations import Statement
@@ -25,7 +25,6 @@ from chainwf.core.plan.sink import Sink
 Mode = Literal["replace", "append", "replace_partitions", "upsert"]
 
 _SIGNED_BYTES = 4_096
-_DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 def require_streamable(mode: Mode) -> None:
@@ -43,7 +42,7 @@ def export_file(session: Session, statement: Statement, schema: Schema, target: 
     return write_workbook(session, statement, schema, target.path)
 
 
-class _Staging(Sink):
+class StagingSink(Sink):
     patience = 2.0
 
     def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
@@ -91,7 +90,7 @@ class _Staging(Sink):
             raise NodeError(f"cannot write {self._label}: {error.strerror or error}", setting="path") from None
 
 
-class _OneFile(_Staging):
+class _OneFile(StagingSink):
     def revision(self) -> str:
         return self._revision_at(None)
 
@@ -229,94 +228,3 @@ def _unwritten(lines: bytes, file: IO[bytes], offset: int, size: int) -> bytes:
         if content.find(lines, offset) >= 0:
             return b""
         return lines.removeprefix(content[offset : offset + len(lines)])
-
-
-class FolderSink(_Staging):
-    """A folder of files, with a manifest. The files that stay are linked into the new folder."""
-
-    def __init__(self, target: FileTarget, mode: Mode, base: Path) -> None:
-        super().__init__(target, mode, base)
-        self._unchanged: set[str] = set()
-        with self._reporting():
-            try:
-                self._existing()
-            except (NodeError, FileNotFoundError):  # Another run may be replacing the folder just now.
-                with locked(self._target.path.parent):
-                    self._existing()
-
-    @property
-    def partition_by(self) -> Sequence[str]:
-        return () if self._mode == "append" else self._target.partition_by
-
-    def keep(self, partitions: Collection[Sequence[str | None]]) -> bool:
-        with self._reporting():
-            self._unchanged = manifest.files_of(manifest.read(self._target.path), partitions)
-        return bool(self._unchanged)
-
-    def revision(self) -> str:
-        """The token of the last commit, as long as all its files are there."""
-        with self._reporting():
-            folder = atomic.latest_folder(self._target.path)
-            if not (found := manifest.read(folder)):
-                return ""
-            missing = set(found.files).difference(files_in(folder))
-        return "".join(found.tokens[-1:]) + (f" less {len(missing)} files" if missing else "")
-
-    def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
-        with self._reporting():
-            rows = session.export(statement, replace(self._target, path=self._stage(schema), is_folder=True))
-            self._staged.mkdir(exist_ok=True)
-            return rows
-
-    def commit(self, token: str) -> None:
-        path, staged = self._target.path, self._staged
-        with self._reporting(), locked(path.parent):
-            atomic.recover_folder(path, staged.parent)
-            before = self._existing()
-            if not before or token not in before.tokens:
-                written = files_in(staged)
-                for name in written:
-                    atomic.flush(staged / name)
-                kept, schema = self._carry_over(before, written)
-                files, tokens = tuple(sorted(written + kept)), manifest.tokens_after(before, token)
-                made = manifest.Manifest(self._target.extension, schema, self._target.partition_by, files, tokens)
-                made.write(staged)
-                atomic.flush(staged / manifest.NAME)
-                atomic.replace_folder(staged, path)
-        self.abort()
-
-    def _existing(self) -> manifest.Manifest | None:
-        """The target's manifest, having made sure that replacing it would lose nobody's files."""
-        path = self._target.path
-        if not path.exists():
-            return None
-        if not path.is_dir():
-            raise NodeError(f"{self._label} is a file, and a folder would replace it", setting="path")
-        found = manifest.read(path)
-        if found is None and any(entry.name not in _DESKTOP_LITTER for entry in path.iterdir()):
-            message = f"the folder {self._label} was not made by chainwf, so it will not be replaced"
-            raise NodeError(message, "write to a new folder, or remove this one yourself", setting="path")
-        ours = {*found.files, manifest.NAME} if found else set()
-        if foreign := [name for name in files_in(path) if name not in ours and Path(name).name not in _DESKTOP_LITTER]:
-            message = f"the folder {self._label} holds files that chainwf did not write: {listing(foreign, 3)}"
-            raise NodeError(message, "move them out, or write to another folder", setting="path")
-        return found
-
-    def _carry_over(self, before: manifest.Manifest | None, written: list[str]) -> tuple[list[str], Schema]:
-        kept = manifest.kept_files(before, self._mode, written, self._unchanged)
-        kept = kept and list(set(kept) & set(files_in(self._target.path)))
-        manifest.require_kept(self._unchanged, kept, self._label)
-        if not (before and kept):
-            return [], self._schema
-        schema = manifest.combined(before, self._target, self._schema, self._label)
-        for name in kept:
-            (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                os.link(self._target.path / name, self._staged / name)
-            except OSError:  # Some file systems have no hard links.
-                shutil.copy2(self._target.path / name, self._staged / name)
-        return kept, schema
-
-
-def files_in(folder: Path) -> list[str]:
-    return [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
@@ -13,11 +14,16 @@ from chainwf.connectors.formats.cells.inference import Guess
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding import text
 from chainwf.connectors.formats.decoding.decoder import BadRow, Block, Cells, Decoder
+from chainwf.connectors.formats.line_bytes import LineBytes, Places
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.errors import NodeError
-from chainwf.core.plan.relations import Statement
-from chainwf.core.plan.schema import folded
+from chainwf.core.plan.relations import Batch, Statement
+from chainwf.core.plan.schema import Schema, folded
 from chainwf.core.sql import trees
+
+_SCHEMAS: dict[pa.Schema, Schema] = {}
+_MAX_RUNS = 100
+"""Up to so many stretches of rows are quicker to copy whole than row by row."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class LineDecoder(Decoder):
     fault_hint: str | None = None
     omissions: Mapping[str, str] = {}
     """For each part of a line that has no column, a pattern for the lines that have it."""
+    marks: tuple[bytes, bytes] | None = None
+    """Those of `LineBytes`, if it can `cut` its usual lines."""
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         self.file, self.options, self.work = file, options, work
@@ -61,8 +69,31 @@ class LineDecoder(Decoder):
         skip, footer = self.options.skip or 0, self.options.skip_footer or 0
         return text.read_blocks(self.file, self.options.encoding, skip=skip, skip_footer=footer)
 
+    def cut(self, lines: LineBytes, wanted: Callable[[str], bool], block: Block) -> Mapping[str, pa.Array]:
+        """The columns of the lines that it leaves `usual`, with the values that `parse` would give them."""
+        raise NotImplementedError
+
+    def narrowed(self, block: Block, rows: Places) -> Block:
+        """For parsing only these of its lines."""
+        return block
+
     def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
-        lines, bad = text.split_lines(block)
+        if not (self.marks and block.data and text.is_utf8(block.data)):
+            return self._parsed_cells(*text.split_lines(block), wanted, block)
+        lines = LineBytes(text.ended_lines(block.data), *self.marks)
+        columns = self.cut(lines, wanted, block)
+        if not len(odd := np.flatnonzero(~lines.usual)):
+            return Cells(
+                {name: cells for name, cells in columns.items() if wanted(name)},
+                rows=len(lines),
+                span=len(lines),
+                text=lines.line,
+                guess=lambda name: self.guess(name, lines.texts(lines.whole)),
+            )
+        others = self._parsed_cells(lines.lines(odd), [], wanted, self.narrowed(block, odd))
+        return others if len(odd) == len(lines) else _merged(lines, columns, odd, others)
+
+    def _parsed_cells(self, lines: pa.Array, bad: list[BadRow], wanted: Callable[[str], bool], block: Block) -> Cells:
         parsed = self.parse(self.plain(lines), wanted, block)
         blank = pc.or_(pc.equal(lines, ""), pc.utf8_is_space(lines)).fill_null(True)
         good = pc.and_not(parsed.good.fill_null(False), blank)
@@ -90,8 +121,39 @@ class LineDecoder(Decoder):
         return self.fetch(trees.select(template, **parts), {"line": lines})
 
     def fetch(self, tree: exp.Select, columns: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
-        table = self.work.embedded.fetch(Statement(tree, {"lines": pa.table(columns)}, self.work.timezone))
+        rows, embedded = pa.table(columns), self.work.embedded
+        if rows.schema not in _SCHEMAS:
+            _SCHEMAS[rows.schema] = embedded.describe(Statement.of(rows[:0]))
+        table = embedded.fetch(Statement(tree, {"lines": Batch(rows, _SCHEMAS[rows.schema])}, self.work.timezone))
         return {name: one_array(table[name]) for name in table.column_names}
+
+
+def _merged(lines: LineBytes, usual: Mapping[str, pa.Array], odd: Places, others: Cells) -> Cells:
+    """The rows of the usual lines and of the `odd` ones, in their order."""
+    sources = np.where(lines.usual, np.arange(len(lines)), -1)
+    sources[odd if others.lines is None else odd[np.asarray(others.lines)]] = len(lines) + np.arange(others.rows)
+    kept = np.flatnonzero(sources >= 0)
+    sources = sources[kept]
+    starts = np.flatnonzero((np.diff(sources, prepend=-2) != 1) | (sources == len(lines)))
+    runs = list(zip(sources[starts].tolist(), np.diff(starts, append=len(sources)).tolist(), strict=True))
+
+    def merged(name: str, parsed: pa.Array) -> pa.Array:
+        cut = usual[name].cast(parsed.type) if name in usual else pa.nulls(len(lines), parsed.type)
+        if len(runs) > _MAX_RUNS:
+            return pa.concat_arrays([cut, parsed]).take(sources)
+        return pa.concat_arrays(
+            [cut.slice(at, count) if at < len(cut) else parsed.slice(at - len(cut), count) for at, count in runs]
+        )
+
+    return replace(
+        others,
+        columns={name: merged(name, parsed) for name, parsed in others.columns.items()},
+        rows=len(kept),
+        span=len(lines),
+        text=lambda row: lines.line(kept[row]),
+        lines=None if len(kept) == len(lines) else pa.array(kept),
+        bad=[bad._replace(line=int(odd[bad.line])) for bad in others.bad],
+    )
 
 
 class Lines(LineDecoder):

@@ -89,7 +89,8 @@ class Transactions:
         def add() -> None:
             try:
                 offsets = [TopicPartition(self._topic.name, 0, 0, note)]
-                outcome.put(self._producer.send_offsets_to_transaction(offsets, self._group, PATIENCE_SECONDS))
+                self._producer.send_offsets_to_transaction(offsets, self._group, PATIENCE_SECONDS)
+                outcome.put(None)
             except Exception as error:
                 outcome.put(error)
 

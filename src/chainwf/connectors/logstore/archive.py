@@ -75,7 +75,18 @@ class Archive:
         added = pa.table(table.get_add_actions(flatten=True))
         names = ("path", "num_records", "size_bytes", f"min.{SERIAL}", f"max.{SERIAL}")
         files = list(zip(*(added[name].to_pylist() for name in names), strict=True)) if added else []
+        spans = _spans(added)
         end = table.transaction_version(_APPLICATION) or 0
         with self._buffer.transaction(writing=True):
-            self._buffer.set_notes({"archive": {"version": table.version(), "end": end}, "files": files})
+            self._buffer.set_notes(
+                {"archive": {"version": table.version(), "end": end}, "files": files, "spans": spans}
+            )
             self._buffer.remove(ARCHIVE, end)
+
+
+def _spans(added: pa.Table) -> dict[str, list[float]]:
+    """The first and the last time in each file, in seconds. Delta cuts them to milliseconds."""
+    if f"min.{TIME}" not in added.column_names:
+        return {}
+    rows = zip(*(added[name].to_pylist() for name in ("path", f"min.{TIME}", f"max.{TIME}")), strict=True)
+    return {path: [first.timestamp() - 1, last.timestamp() + 1] for path, first, last in rows if first and last}

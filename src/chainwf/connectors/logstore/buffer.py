@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,6 +76,12 @@ class Routed:
 
     queues: dict[str, list[bytes]] = field(default_factory=dict)
     latest: list[tuple[str, str, int, bytes | None]] = field(default_factory=list)
+
+    @cached_property
+    def packed(self) -> list[tuple[str, int, int, bytes]]:
+        """Each queue that has records, their number, their size, and their text packed."""
+        texts = ((queue, len(lines), b"\n".join(lines)) for queue, lines in self.queues.items() if lines)
+        return [(queue, count, len(text), pa.compress(text, "zstd", asbytes=True)) for queue, count, text in texts]
 
 
 def names_in(logs: Path) -> list[str]:
@@ -159,13 +166,12 @@ class Buffer:
         return int(self.note(f"end {queue}", 0))
 
     def add(self, routed: Routed, received: float) -> None:
-        for queue, lines in ((queue, lines) for queue, lines in routed.queues.items() if lines):
-            text, first = b"\n".join(lines), self.end(queue)
-            packed = pa.compress(text, "zstd", asbytes=True)
+        for queue, count, size, packed in routed.packed:
+            first = self.end(queue)
             self._database.execute(
-                "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)", (queue, first, len(lines), received, len(text), packed)
+                "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?)", (queue, first, count, received, size, packed)
             )
-            self.set_notes({f"end {queue}": first + len(lines), "bytes": self.note("bytes", 0) + len(text)})
+            self.set_notes({f"end {queue}": first + count, "bytes": self.note("bytes", 0) + size})
         for removes, changes in groupby(routed.latest, lambda change: change[3] is None):
             self._database.executemany(_ENDED if removes else _LATEST, changes)
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from chainwf.connectors.logstore.columns import SERIAL, TIME
 from chainwf.connectors.logstore.search.conditions import condition_for
-from chainwf.connectors.logstore.snapshot import LogSnapshot
+from chainwf.connectors.logstore.snapshot import ALL_TIME, LogSnapshot, Span
 from chainwf.core.errors import NodeError, excerpt, suggest
 from chainwf.core.plan.relations import EmbeddedEngine, Statement
 from chainwf.core.plan.schema import TEXT
@@ -56,6 +56,12 @@ class LogQuery:
     oldest_first: bool = False
     end: int | None = None
     after: str | None = None
+
+    @property
+    def span(self) -> Span:
+        return self.first.timestamp() if self.first else ALL_TIME[0], self.last.timestamp() if self.last else ALL_TIME[
+            1
+        ]
 
     def bounds(self) -> list[exp.Expr]:
         given = {f"{TIME} >= $x": self.first, f"{TIME} < $x": self.last, f"{SERIAL} < $x": self.end}

@@ -1,13 +1,16 @@
 """A log as it is at one moment: its archive's files, and its buffer in one more."""
 
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sqlglot import exp
 
@@ -28,8 +31,12 @@ from chainwf.core.sql import trees
 REJECTS = "rejects"
 
 _POSTS_AT_ONCE = 200
+_MAX_KEPT_BYTES = 100_000_000
 
 Connections = Callable[[str], str]
+Span = tuple[float, float]
+"""In seconds since 1970."""
+ALL_TIME: Span = (-math.inf, math.inf)
 
 
 def location_of(buffer: Buffer, connection: Connections) -> Location:
@@ -104,12 +111,31 @@ def with_declared(types: Mapping[str, str], declared: Mapping[str, str]) -> dict
     return {**types, **{spellings.get(name.lower(), name): type for name, type in declared.items()}}
 
 
-def snapshot(buffer: Buffer, table: str | None, connection: Connections, embedded: EmbeddedEngine) -> LogSnapshot:
-    """Of all records, of a real-time `table`, or of the table `rejects`."""
+class _Converted(NamedTuple):
+    """A buffer's records up to `end`. `start` names all else that they follow from."""
+
+    start: str
+    end: int
+    fields: Fields
+    parts: list[pa.Table]
+
+
+_latest: list[_Converted] = []
+"""Of the last log that was looked at, so that the next search converts only the records that have come since."""
+
+
+def snapshot(
+    buffer: Buffer, table: str | None, connection: Connections, embedded: EmbeddedEngine, span: Span = ALL_TIME
+) -> LogSnapshot:
+    """Of all records, of a real-time `table`, or of the table `rejects`. It may lack records outside the `span`."""
     with buffer.transaction():
         settings, fields, files = buffer.settings(), Fields(buffer.note("fields", {})), buffer.note("files", [])
         stamp = json.dumps([buffer.note("id"), buffer.note("archive"), buffer.end(), settings.model_dump()])
-        posts, latest = ([], buffer.latest(table)) if table else (buffer.posts(ARCHIVE), [])
+        start = json.dumps([buffer.note("id"), buffer.note("archive"), fields.known, settings.model_dump()])
+        known = next((one for one in _latest if one.start == start and one.end <= buffer.end()), None)
+        posts, latest = ([], buffer.latest(table)) if table else (buffer.posts(ARCHIVE, known.end if known else 0), [])
+        spans, end = buffer.note("spans", {}), buffer.end()
+    files = [file for file in files if (own := spans.get(file[0], ALL_TIME))[0] <= span[1] and span[0] <= own[1]]
     tables = buffer.note("tables", {})
     if table == REJECTS and table not in tables:
         return _stored(_rejects(buffer, fields := Fields()), LogSnapshot(fields, settings.timezone, (), None, embedded))
@@ -123,14 +149,19 @@ def snapshot(buffer: Buffer, table: str | None, connection: Connections, embedde
         fields, files, times = Fields(), [], pa.array([moment for moment, _ in latest], INSTANTS)
         parts = [fields.of_records(parsed([line for _, line in latest]), pa.arange(0, len(latest)), times)]
     else:
-        parts = [
-            fields.table(posts[start : start + _POSTS_AT_ONCE], settings, embedded)
-            for start in range(0, len(posts) or 1, _POSTS_AT_ONCE)
-        ]
+        fields, parts = (deepcopy(known.fields), list(known.parts)) if known else (fields, [])
+        for first in range(0, len(posts) or not parts, _POSTS_AT_ONCE):
+            parts.append(fields.table(posts[first : first + _POSTS_AT_ONCE], settings, embedded))
+        is_small = sum(part.nbytes for part in parts) <= _MAX_KEPT_BYTES and len(parts) <= _POSTS_AT_ONCE
+        _latest[:] = [_Converted(start, end, deepcopy(fields), parts)] if is_small else []
     paths = archived_files(buffer, connection, [file[0] for file in sorted(files, key=lambda file: file[3])])
-    found = LogSnapshot(fields, settings.timezone, tuple(paths), None if table else stamp, embedded)
+    found = LogSnapshot(fields, settings.timezone, tuple(paths), None if table or span != ALL_TIME else stamp, embedded)
     found.archived_bytes = sum(file[2] for file in files)
-    return _stored(pa.concat_tables(parts, promote_options="default"), found)
+    rows = pa.concat_tables(parts, promote_options="default")
+    if span != ALL_TIME:
+        seconds = pc.divide(rows[TIME].cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
+        rows = rows.filter(pc.and_(pc.greater(seconds, span[0] - 1), pc.less(seconds, span[1] + 1)))
+    return _stored(rows, found)
 
 
 def _stored(rows: pa.Table, found: LogSnapshot) -> LogSnapshot:

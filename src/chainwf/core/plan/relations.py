@@ -192,6 +192,9 @@ class Statement:
 class EmbeddedEngine(Protocol):
     """Small, local SQL, for planning and decoding. It is DuckDB whichever engine runs the stages."""
 
+    decoding_threads: int
+    """How many blocks of a file may be decoded at once."""
+
     def describe(self, statement: Statement) -> Schema:
         """The statement's columns, without running it."""
 

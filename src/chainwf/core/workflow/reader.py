@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from chainwf.core.errors import Problem, excerpt
 from chainwf.core.workflow import invisibles, slips
 from chainwf.core.workflow.tree import Map, Scalar
+from chainwf.core.workflow.yaml_events import events_of
 
 MAX_BYTES = 1_000_000
 MAX_NODES = 2_000
@@ -65,7 +66,7 @@ def _candidates(lines: list[str], suspects: tuple[int, ...]) -> Iterator[tuple[i
 def _attempt(lines: list[str]) -> tuple[Any, list[Problem]] | _Refused:
     text = "\n".join(lines)
     try:
-        composer = _Composer(text, lines)
+        composer = _Composer(lines)
         return composer.document(), composer.problems
     except _Refused as refusal:
         return refusal
@@ -90,9 +91,9 @@ def _attempt(lines: list[str]) -> tuple[Any, list[Problem]] | _Refused:
 
 
 class _Composer:
-    def __init__(self, text: str, lines: list[str]) -> None:
+    def __init__(self, lines: list[str]) -> None:
         self.problems: list[Problem] = []
-        self._events = iter(YAML(typ="safe", pure=True).parse(text))
+        self._events = events_of(lines)
         self._lines = lines
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._size = self._aliased = self._deepest = 0

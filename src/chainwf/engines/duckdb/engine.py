@@ -35,13 +35,17 @@ _BATCH_ROWS = 65_536
 _MAX_EXPRESSION_DEPTH = 5_000
 _MAX_DESCRIBED = 2_000
 _MAX_BOUND = 200
+_MAX_DECODING_THREADS = 16
+_BYTES_OF_THE_PROGRAM, _BYTES_OF_A_DECODER, _LEAST_BYTES = 130_000_000, 40_000_000, 200_000_000
+_COUNTED_SHARE = 0.92
+"""The engine does not count all that it allocates."""
 _described: dict[str, Schema] = {}
 """Queries over empty stand-ins. After an edit, nearly all of a workflow's are as they were."""
 DUCKDB = Capabilities("duckdb", max_chain=250)
 
 
 class DuckDBEngine:
-    """Also an EmbeddedEngine, which any thread may use."""
+    """Also an EmbeddedEngine, which any thread may use. `memory` is for the whole process."""
 
     version = f"duckdb {duckdb.__version__}"
     capabilities = DUCKDB
@@ -55,8 +59,13 @@ class DuckDBEngine:
             # It would keep blocks of every Parquet file read, so memory would grow with the data.
             "enable_external_file_cache": False,
         }
+        self.decoding_threads = min(threads or os.cpu_count() or 1, _MAX_DECODING_THREADS)
         if memory:
+            self.decoding_threads = min(self.decoding_threads, max(2, memory // (10 * _BYTES_OF_A_DECODER)))
+            rest = int(memory * _COUNTED_SHARE) - _BYTES_OF_THE_PROGRAM - self.decoding_threads * _BYTES_OF_A_DECODER
+            memory = max(rest, min(memory, _LEAST_BYTES))
             config["memory_limit"] = f"{memory}B"
+        self._memory = memory
         if threads:
             config["threads"] = threads
         self._database = duckdb.connect(config=config)
@@ -103,7 +112,7 @@ class DuckDBEngine:
 
     def _connect(self) -> DuckDBSession:
         with self._lock:
-            return DuckDBSession(self._database.cursor(), self._remote)
+            return DuckDBSession(self._database.cursor(), self._remote, self._memory)
 
     def _remote(self) -> RemoteFiles:
         from chainwf.engines.duckdb.remote_files import RemoteFiles
@@ -126,8 +135,12 @@ class DuckDBEngine:
 
 
 class DuckDBSession:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, remote: Callable[[], RemoteFiles]) -> None:
-        self._connection, self._remote = connection, remote
+    decoding_threads = 2
+
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, remote: Callable[[], RemoteFiles], memory: int | None
+    ) -> None:
+        self._connection, self._remote, self._memory = connection, remote, memory
         self._timezone: str | None = None
         self._cancelled = False
         self._slots: list[relations.Slot] = []
@@ -194,7 +207,7 @@ class DuckDBSession:
             with drafted(path) as draft:
                 return replace(self.store(statement, schema, draft), location=path)
         storable = replace(statement, tree=relations.storable(statement.tree, schema))
-        return Stored(path, schema, self._copy(storable, FileTarget(path, "parquet")))
+        return Stored(path, schema, self._copy(storable, schema, FileTarget(path, "parquet")))
 
     def export(self, statement: Statement, target: FileTarget) -> int:
         if target.is_folder and not target.partition_by:
@@ -202,8 +215,8 @@ class DuckDBSession:
             name = f"part-{time.time_ns():x}-{os.urandom(4).hex()}.{target.extension}"
             target = replace(target, path=target.path / name)
         tables = {name: rows.schema if isinstance(rows, Batch) else rows for name, rows in statement.tables.items()}
-        exportable = export.exportable(statement.tree, self.describe(replace(statement, tables=tables)), target)
-        return self._copy(replace(statement, tree=exportable), target)
+        schema = self.describe(replace(statement, tables=tables))
+        return self._copy(replace(statement, tree=export.exportable(statement.tree, schema, target)), schema, target)
 
     def export_to_staging(self, statement: Statement, target: FileTarget) -> None:
         return None
@@ -216,7 +229,7 @@ class DuckDBSession:
         from concurrent.futures import ThreadPoolExecutor
 
         def work(task: Callable[[Local], Result]) -> Result:
-            with closing(DuckDBSession(self._connection.cursor(), self._remote)) as session:
+            with closing(DuckDBSession(self._connection.cursor(), self._remote, self._memory)) as session:
                 return task(session)
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -239,9 +252,9 @@ class DuckDBSession:
     def close(self) -> None:
         self._connection.close()
 
-    def _copy(self, statement: Statement, target: FileTarget) -> int:
+    def _copy(self, statement: Statement, schema: Schema, target: FileTarget) -> int:
         with self._prepared(statement) as sql:
-            return self._count(self._bound_once(export.copy(sql, target), statement))
+            return self._count(self._bound_once(export.copy(sql, target, len(schema), self._memory), statement))
 
     def _count(self, sql: str) -> int:
         return int(self._connection.execute(sql).fetchall()[0][0])
@@ -268,7 +281,7 @@ class DuckDBSession:
         return slot
 
     def _define_macros(self, sql: str) -> None:
-        needed = macros.needed_by(sql)
+        needed = list(macros.needed_by(sql))
         if self._timezone != "UTC":
             needed += clocks.overrides_for(sql)
         for name in needed:

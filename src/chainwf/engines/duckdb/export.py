@@ -11,18 +11,23 @@ from chainwf.core.sql.syntax import to_sql
 
 _HUGE = re.compile(r'("(?:[^"]|"")*")|\bU?HUGEINT\b')
 """The engine would write these as doubles."""
+_USUAL_GROUP_ROWS, _LEAST_GROUP_ROWS = 122_880, 2_048
+_BYTES_A_CELL = 200
+"""Of a group of rows, several of which are held in memory while they are written."""
 _WHOLE_INTERVAL = """CASE WHEN microsecond($x) % 1000 <> 0
     OR least(year($x), month($x), day($x), hour($x), minute($x), microsecond($x)) < 0
     THEN error($message) ELSE $x END"""
 
 
-def copy(sql: str, target: FileTarget) -> str:
+def copy(sql: str, target: FileTarget, columns: int, memory: int | None) -> str:
     format = {"jsonl": "json", "text": "csv"}.get(target.format, target.format)
     options = [f"FORMAT {format}", "USE_TMP_FILE false"]
     if target.format != "parquet":
         options.append(f"COMPRESSION {_text(target.compression or 'none')}")
     elif target.compression:
         options.append(f"COMPRESSION {_text(target.compression)}")
+    if target.format == "parquet" and memory and (rows := memory // (columns * _BYTES_A_CELL)) < _USUAL_GROUP_ROWS:
+        options.append(f"ROW_GROUP_SIZE {max(rows, _LEAST_GROUP_ROWS)}")
     if target.format == "csv":
         options += [f"DELIMITER {_text(target.delimiter)}", f"HEADER {target.header}"]
     if target.format == "text":

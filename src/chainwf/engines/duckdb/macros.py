@@ -4,6 +4,7 @@
 """
 
 import re
+from functools import lru_cache
 
 from chainwf.engines.duckdb import clocks, suffixes
 
@@ -81,10 +82,11 @@ PUBLIC = [name for name in MACROS if not name.startswith("chainwf_")]
 _CALL = re.compile(rf"(?i)\b({'|'.join(MACROS)}|{suffixes.VARIABLE})[(']")
 
 
-def needed_by(sql: str) -> list[str]:
+@lru_cache(maxsize=64)
+def needed_by(sql: str) -> tuple[str, ...]:
     """The macros that some SQL uses, each after those that it uses itself."""
     names = dict.fromkeys(name.lower() for name in _CALL.findall(sql))
-    return list(dict.fromkeys(used for name in names for used in [*needed_by(MACROS.get(name, "")), name]))
+    return tuple(dict.fromkeys(used for name in names for used in [*needed_by(MACROS.get(name, "")), name]))
 
 
 def definition(name: str) -> str:

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 from chainwf.core.errors import NodeError
 from chainwf.core.folders import cache_home
+from chainwf.core.start_up import prepare_foreign_code
 
 _CONNECT_PORT = 15002
 _PATIENCE_SECONDS = 5
@@ -53,6 +54,7 @@ class Resources:
 
 def require_spark(resources: Resources) -> None:
     """Raises what can be told at once: something is not installed, or the cluster does not answer."""
+    prepare_foreign_code()
     if not all(map(find_spec, ["pyspark", "pandas", *(["grpc"] if resources.remote else [])])):
         raise NodeError("Spark is not installed: in chainwf's folder, run  pip install '.[spark]'")
     if resources.remote:

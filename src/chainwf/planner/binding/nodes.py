@@ -1,8 +1,8 @@
 """Read a workflow's nodes: their settings, what they refer to, and their order."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chainwf.components import registry
@@ -15,6 +15,7 @@ from chainwf.core.workflow.document import Contents
 from chainwf.core.workflow.graph import Ref, in_order
 from chainwf.core.workflow.settings import Invalid, UnknownSetting, validate
 from chainwf.core.workflow.tree import Map, Scalar, scalars
+from chainwf.planner.binding.recent_nodes import Recent, key_of
 
 _NAME = re.compile(r"[^./#\[\]\x00-\x1f]{1,200}")
 
@@ -34,10 +35,15 @@ class Node:
     """What each link that carries data leads to, by its text."""
     after: list[Ref] = field(default_factory=list)
     ports: list[str] = field(default_factory=lambda: [""])
+    key: Hashable | None = None
+    """Equal for two nodes that mean the same, given the same inputs."""
 
     @property
     def tolerant(self) -> bool:
         return self.declaration.tolerates_skips
+
+
+_SOUND = Recent[Node]()
 
 
 def read_nodes(document: Contents, arguments: parameters.Arguments, outside: Collection[str] = ()) -> list[Node]:
@@ -86,8 +92,15 @@ def _read(name: str, given: Any, findings: Findings) -> Node:
         node.declaration = registry.find(node.type)
     except NodeError as error:
         node.errors.append(error)
+        return node
+    node.key = key_of(name, node.declaration, given)
+    if known := _SOUND.get(node.key):
+        return replace(known, errors=node.errors, refs={}, after=[], ports=list(known.ports))
+    _configure(node, parameters.substitute(given, findings.arguments), findings)
+    if not (node.key and node.component) or node.errors or node.warnings:
+        node.key = None
     else:
-        _configure(node, parameters.substitute(given, findings.arguments), findings)
+        _SOUND.put(node.key, replace(node, ports=list(node.ports)))
     return node
 
 

@@ -16,17 +16,22 @@ from chainwf.core.plan.engine import Foreseen
 from chainwf.core.plan.relations import EmbeddedEngine
 from chainwf.core.plan.schema import REJECTS
 from chainwf.core.plan.source import Source
-from chainwf.core.plan.steps import Expand, Inline, Pass, Scan, Steps
+from chainwf.core.plan.steps import Expand, Inline, Pass, Query, Scan, Steps
+from chainwf.core.sql.syntax import finished
 from chainwf.core.workflow.document import Contents
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.binding import arguments
 from chainwf.planner.binding.context import NodeContext, Unavailable
 from chainwf.planner.binding.nodes import Node, read_nodes
 from chainwf.planner.binding.paths import Paths
+from chainwf.planner.binding.recent_nodes import Recent
 from chainwf.planner.binding.state import PlanningState, ReadScope
 from chainwf.planner.ops import Op, Plan, PlanNode
 
 _MAX_ATTEMPTS = 20
+_QUERIES = Recent[Op]()
+_OF_A_QUERY = ("ref", "step", "tree", "schema", "order", "stored_schema", "inputs")
+_NO_FILE = Contents("", Path(), None, None)
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,7 @@ class Planner:
             if replacement:
                 _add_replacement(replacement, node.ports, context)
             elif node.component:
-                self._add_steps(node.component, node.ports, context)
+                self._add_known_steps(node, context)
         except Unavailable:
             pass
         except NodeError as error:
@@ -148,6 +153,21 @@ class Planner:
             base = replace(base, provisional=name not in self.planning.reached and self.paths.follows_effects(base))
         return NodeContext(base, refs, self.ops, self.planning, self.embedded)
 
+    def _add_known_steps(self, node: Node, context: NodeContext) -> None:
+        assert node.component
+        inputs = [(text, self.ops.get(ref)) for text, ref in context.refs.items()]
+        given = tuple((text, op and _as_input(op)) for text, op in inputs)
+        key = node.key and (node.key, context.node, context.timezone, given)
+        if (known := _QUERIES.get(key)) and all(op and op.gives_rows for _, op in inputs):
+            context.made[known.ref] = replace(context.base, **{name: getattr(known, name) for name in _OF_A_QUERY})
+            return
+        self._add_steps(node.component, node.ports, context)
+        made = list(context.made.values())
+        is_plain = len(made) == 1 and isinstance(made[0].step, Query) and not (context.errors or context.warnings)
+        if key and is_plain and not (node.errors or context.outcome) and made[0].tree:
+            finished(made[0].tree)
+            _QUERIES.put(key, replace(made[0], node=replace(made[0].node, contents=_NO_FILE, caller=None)))
+
     def _add_steps(self, component: Component, ports: list[str], context: NodeContext) -> None:
         if context.base.provisional and self.paths.follows_writer(context.base):
             return
@@ -183,6 +203,10 @@ class Planner:
             if not all([context.assume(error) for error in errors]):  # noqa: C419 (all must be assumed)
                 break
         return None
+
+
+def _as_input(op: Op) -> object:
+    return op.ref, op.schema, op.stored_schema, op.order, not op.model, tuple(c.levels for c in op.schema or ())
 
 
 def _add_replacement(rows: Ref | Source, ports: list[str], context: NodeContext) -> None:

@@ -5,7 +5,7 @@ One file of JSON has the notes and lists the chunks, so replacing it is the comm
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -51,7 +51,9 @@ class StagedCheckpoint(StateStore):
                 if reset or not (self._folder / INDEX).exists():
                     self.commit(StateRecords() if reset else self._earlier.load())
             yield
-            self.shelf.sweep()
+            with suppress(OSError):
+                lease.renew()
+                self._remove_strays()
         finally:
             lease.release()
 

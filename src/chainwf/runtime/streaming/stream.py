@@ -34,7 +34,7 @@ from chainwf.runtime.streaming.context import BatchInfo, StreamContext, Watcher
 from chainwf.runtime.streaming.edits import Edit, as_written
 from chainwf.runtime.streaming.meter import Meter
 from chainwf.runtime.streaming.pipeline import Pipeline
-from chainwf.runtime.streaming.spread_reading import spread
+from chainwf.runtime.streaming.spread_source import spread
 
 MIN_BATCH_BYTES, MAX_BATCH_BYTES = 2**18, 2**23
 _BATCH_SECONDS = 0.5

@@ -1,122 +1,39 @@
-"""Take in logs, and look at them."""
+"""Look at collected logs, and configure them."""
 
-import hashlib
 import json
 import os
 import shutil
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
 
 from chainwf.connectors.files.paths import NothingThere
-from chainwf.connectors.logstore.buffer import Buffer, Routed, names_in
-from chainwf.connectors.logstore.intake.body import PostedBody, Reject
-from chainwf.connectors.logstore.intake.compression import TooLong
-from chainwf.connectors.logstore.intake.formats import records_in
+from chainwf.connectors.logstore.buffer import Buffer, names_in
 from chainwf.connectors.logstore.settings import ARCHIVE, LogSettings
-from chainwf.core.errors import NodeError, excerpt, suggest
+from chainwf.core.errors import excerpt, suggest
 from chainwf.core.folders import locked
 from chainwf.service.accounts import connections
 from chainwf.service.accounts.access import WorkspaceAccess
-from chainwf.service.log_records import Accepted, ArchivedDay, BufferQueue, LatestTable, Log, Reason, Rejected, Storage
+from chainwf.service.log_records import ArchivedDay, BufferQueue, LatestTable, Log, Rejected, Storage
 from chainwf.service.metadata.tables import stamp
-from chainwf.service.refusals import Conflict, NoRoom, NotFound, Refusal, TooLarge, TooMany
+from chainwf.service.refusals import Conflict, NoRoom, NotFound, Refusal
 from chainwf.service.sandbox.pool import Sandbox
 from chainwf.service.sandbox.tasks import logs
 
 MAX_LOGS = 1_000
-MAX_WAITING_BYTES = 2 * 2**30
-_MAX_POSTS_AT_ONCE = 32
 _MAX_OPEN = 100
-_MAX_REASONS = 100
-_MAX_QUOTED_BYTES = 200
-_MAX_SHOWN_BYTES = 10_000
+MAX_SHOWN_BYTES = 10_000
 
-_posting = threading.BoundedSemaphore(_MAX_POSTS_AT_ONCE)
 _open: dict[Path, tuple[threading.Lock, Buffer]] = {}
 _opening = threading.Lock()
-
-
-@contextmanager
-def admitted() -> Iterator[None]:
-    if not _posting.acquire(blocking=False):
-        raise TooMany(f"{_MAX_POSTS_AT_ONCE} posts are being taken in already", "send it again")
-    try:
-        yield
-    finally:
-        _posting.release()
-
-
-def take(
-    access: WorkspaceAccess,
-    sandbox: Sandbox,
-    name: str,
-    data: bytes,
-    content_type: str = "",
-    content_encoding: str = "",
-    key: str | None = None,
-) -> Accepted:
-    """When it returns, the records are on disk, and so are the rejects."""
-    access.require_writable()
-    with using(access, name, create=True) as buffer:
-        settings = buffer.note("settings", {})
-        # In the log's turn, since a thread that parses would starve the one that writes.
-        body, received = _body_of(buffer, data, content_type, content_encoding), time.time()
-        if not (settings.get("rules") and body.lines):
-            return _keep(buffer, body, Routed({ARCHIVE: body.lines}), received, key)
-        tables = list(buffer.note("tables", {}))
-    routed = sandbox.ask(access, logs.route, body.lines, name.lower(), settings, tables, received)
-    with using(access, name) as buffer:
-        return _keep(buffer, body, routed, received, key)
-
-
-def _body_of(buffer: Buffer, data: bytes, content_type: str, content_encoding: str) -> PostedBody:
-    """Senders drop a body that is refused, and few people watch them. So the refusal shows among the rejects."""
-    try:
-        return records_in(data, content_type, content_encoding)
-    except NodeError as error:
-        with buffer.transaction(writing=True):
-            buffer.add_rejects([Reject(1, error.message, data[:_MAX_SHOWN_BYTES])], time.time())
-        raise (TooLarge if isinstance(error, TooLong) else Refusal)(error.message, error.hint) from None
-
-
-def _keep(buffer: Buffer, body: PostedBody, routed: Routed, received: float, key: str | None) -> Accepted:
-    reasons = [
-        Reason(line=line, reason=reason, text=data[:_MAX_QUOTED_BYTES].decode(errors="backslashreplace"))
-        for line, reason, data in body.rejects[:_MAX_REASONS]
-    ]
-    reply = Accepted(accepted=len(body.lines), rejected=len(body.rejects), reasons=reasons)
-    key = key if body.lines else None  # Nothing is stored under it, so it stays free for the corrected post.
-    digest = hashlib.sha256(b"\n".join(body.lines)).hexdigest()[:32] if key else ""
-    with buffer.transaction(writing=True):
-        if key and (earlier := buffer.reply_to(key)):
-            if earlier[0] != digest:
-                raise Conflict("that Idempotency-Key was used for other records", "give each post its own")
-            return cast(Accepted, earlier[1])
-        if buffer.note("bytes", 0) > MAX_WAITING_BYTES:
-            hint = buffer.note("error") or "send it again later"
-            raise TooMany(f"the buffer of the log '{buffer.name}' is full", hint)
-        buffer.add(routed, received)
-        if body.rejects:
-            buffer.add_rejects(body.rejects, received)
-        if key:
-            buffer.remember(key, digest, reply)
-    return reply
-
-
-def reject(access: WorkspaceAccess, name: str, rejects: Sequence[Reject]) -> None:
-    with using(access, name, create=True) as buffer, buffer.transaction(writing=True):
-        buffer.add_rejects(rejects, time.time())
 
 
 def rejects(access: WorkspaceAccess, name: str, before: int | None, limit: int) -> list[Rejected]:
     """The newest first."""
     with using(access, name) as buffer:
-        found = buffer.rejects(before, limit, _MAX_SHOWN_BYTES)
+        found = buffer.rejects(before, limit, MAX_SHOWN_BYTES)
     return [
         Rejected(id=id, received=stamp(received), line=line, reason=reason, text=text)
         for id, received, line, reason, text in found

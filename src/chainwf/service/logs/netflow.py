@@ -12,7 +12,7 @@ from chainwf.connectors.formats.flows.exports import DataSet, Exporters
 from chainwf.connectors.formats.flows.records import FlowRecord
 from chainwf.connectors.logstore.intake.body import Reject
 from chainwf.service.accounts.access import WorkspaceAccess
-from chainwf.service.logs import collector, listeners
+from chainwf.service.logs import listeners, posts
 from chainwf.service.logs.listeners import Received
 from chainwf.service.sandbox.pool import Sandbox
 
@@ -30,9 +30,9 @@ def listening(access: WorkspaceAccess, sandbox: Sandbox, name: str, host: str, p
         intake.lines, intake.rejects = [], []
         for first in range(0, len(lines), _MAX_LINES_AT_ONCE):
             body = b"\n".join(lines[first : first + _MAX_LINES_AT_ONCE])
-            listeners.insist("flows", partial(collector.take, access, sandbox, name, body))
+            listeners.insist("flows", partial(posts.take, access, sandbox, name, body))
         if rejects:
-            listeners.insist("flows", partial(collector.reject, access, name, rejects))
+            listeners.insist("flows", partial(posts.reject, access, name, rejects))
 
     def store(messages: list[Received]) -> None:
         intake.take(messages)
@@ -42,7 +42,7 @@ def listening(access: WorkspaceAccess, sandbox: Sandbox, name: str, host: str, p
         yield
     intake.give_up(0)
     if intake.rejects:
-        collector.reject(access, name, intake.rejects)
+        posts.reject(access, name, intake.rejects)
 
 
 class _Intake:

@@ -15,7 +15,7 @@ from chainwf.connectors.formats.logs.syslog import Syslog
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.service.accounts.access import WorkspaceAccess
-from chainwf.service.logs import collector, listeners
+from chainwf.service.logs import collector, listeners, posts
 from chainwf.service.logs.listeners import MAX_MESSAGE_BYTES, Received
 from chainwf.service.sandbox.pool import Sandbox
 
@@ -30,7 +30,7 @@ def listening(
 
     def keep(messages: list[Received]) -> None:
         work = Cellwork(embedded, collector.timezone_of(access, name))
-        collector.take(access, sandbox, name, _records(messages, work))
+        posts.take(access, sandbox, name, _records(messages, work))
 
     def store(messages: list[Received]) -> None:
         listeners.insist("syslog", partial(keep, messages))

@@ -13,9 +13,9 @@ from chainwf.service import state_keys
 from chainwf.service.accounts.access import home_of
 from chainwf.service.metadata.store import Row, Store
 from chainwf.service.metadata.tables import runs, stages
-from chainwf.service.refusals import Unavailable
+from chainwf.service.refusals import StoreAway
 from chainwf.service.runs import history, queue
-from chainwf.service.runs.sharing import RunSharing
+from chainwf.service.runs.shared_runs import RunSharing
 from chainwf.service.sandbox import pool
 from chainwf.service.sandbox.tasks import runs as tasks
 
@@ -93,7 +93,7 @@ class _Attempt:
         child = pool.Child(pool.limits_for(store, run["workspace"], run["user"], self._worker.memory))
         try:
             is_done = self._call(child, answers)
-        except Unavailable as error:
+        except StoreAway as error:
             self._interrupt(str(error))
         except ChainwfError as error:
             if self._is_established:

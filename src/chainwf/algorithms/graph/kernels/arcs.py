@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from chainwf.algorithms.graph.kernels.workspace import Spill, Spilled, Workspace
+from chainwf.algorithms.graph.kernels.workspace import GraphSpace, Spill, Spilled
 from chainwf.algorithms.models.matrices import Array
 from chainwf.core.plan.engine import Result
 
@@ -62,7 +62,7 @@ class Arcs:
 
     blocks: Sequence[KeptBlock]
     size: int
-    workspace: Workspace
+    workspace: GraphSpace
 
     @property
     def count(self) -> int:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from chainwf.algorithms.graph.builder import NUMBERED
-from chainwf.algorithms.graph.kernels.edge_sorter import Edges, Stretch, ends_of, sort_edges
+from chainwf.algorithms.graph.kernels.edge_sorter import EdgeStretch, SortedEdges, ends_of, sort_edges
 from chainwf.algorithms.graph.kernels.part_files import RowGroups, pieces_of, stored_in, write_piece
-from chainwf.algorithms.graph.kernels.workspace import Workspace, require_disk
+from chainwf.algorithms.graph.kernels.workspace import GraphSpace, require_disk
 from chainwf.algorithms.graph.stored_graph import EDGES, VERTICES, Graph
 from chainwf.algorithms.models.matrices import Array
 from chainwf.core.plan.relations import Stored
@@ -23,7 +23,7 @@ _BYTES_AN_EDGE, _BYTES_A_WEIGHT = 16, 24
 
 def built(given: Graph) -> Stored:
     """Whole numbers that are not sparse need no hashing. The engine numbers any other names."""
-    workspace, folder = Workspace(given.context.memory), given.context.path()
+    workspace, folder = GraphSpace(given.context.memory), given.context.path()
     has_weights, vertex = "weight" in given.stored.schema.names, given.stored.schema.columns[0]
     require_disk(given.stored.rows * (_BYTES_AN_EDGE + has_weights * _BYTES_A_WEIGHT), "building the graph")
     low, high = given.ask(_SPAN)[0] if vertex.type == INTEGER else (None, None)
@@ -49,7 +49,7 @@ def built(given: Graph) -> Stored:
         rows = pa.table({"s": np.arange(size, size + len(some), dtype=np.int32), **nulls})
         size, type = size + write_piece(rows, folder / f"part-0{number:07}{VERTICES}"), some.type
 
-    def write(stretch: Stretch) -> int:
+    def write(stretch: EdgeStretch) -> int:
         firsts = stretch.firsts
         merged = [how.reduceat(stretch.values[0], firsts) for how in (np.add, np.minimum) if has_weights]
         columns = [*ends_of(stretch.keys[firsts]), pa.nulls(len(firsts), type), *merged]
@@ -69,14 +69,14 @@ def _whole(piece: RowGroups, *more: str) -> list[Array]:
     return [column.to_numpy() for column in rows.columns]
 
 
-def _edges(id_of: Callable[[Array], Array], directed: bool, has_weights: bool, piece: RowGroups) -> Edges:
+def _edges(id_of: Callable[[Array], Array], directed: bool, has_weights: bool, piece: RowGroups) -> SortedEdges:
     sources, targets, is_edge, *weights = _whole(piece, "is_edge", *["weight"] * has_weights)
-    edges = Edges(id_of(sources), id_of(targets), weights).where(is_edge)
-    return edges if directed else Edges(np.minimum(*edges[:2]), np.maximum(*edges[:2]), edges.values)
+    edges = SortedEdges(id_of(sources), id_of(targets), weights).where(is_edge)
+    return edges if directed else SortedEdges(np.minimum(*edges[:2]), np.maximum(*edges[:2]), edges.values)
 
 
 def _dense(
-    pieces: Iterable[RowGroups], low: int, high: int, workspace: Workspace
+    pieces: Iterable[RowGroups], low: int, high: int, workspace: GraphSpace
 ) -> tuple[Iterator[pa.Array], Callable[[Array], Array]]:
     """The sorted names, and what gives each name's place among them."""
     present, step = np.zeros(high - low + 1, bool), workspace.block_edges

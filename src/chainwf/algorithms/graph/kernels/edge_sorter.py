@@ -7,32 +7,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chainwf.algorithms.graph.kernels.workspace import Item, Spilled, Workspace
+from chainwf.algorithms.graph.kernels.workspace import GraphSpace, Item, Spilled
 from chainwf.algorithms.models.matrices import Array
 from chainwf.core.plan.engine import Result
 
 _STRIDE = 256
 
 
-class Edges(NamedTuple):
+class SortedEdges(NamedTuple):
     sources: Array
     targets: Array
     values: Sequence[Array] = ()
 
     def where(self, mask: Array) -> "Edges":
-        return self if mask.all() else Edges(self.sources[mask], self.targets[mask], [v[mask] for v in self.values])
+        return (
+            self if mask.all() else SortedEdges(self.sources[mask], self.targets[mask], [v[mask] for v in self.values])
+        )
 
     def reversed(self) -> "Edges":
-        return Edges(self.targets, self.sources, self.values)
+        return SortedEdges(self.targets, self.sources, self.values)
 
     def both_ways(self) -> "Edges":
         """A loop stays one."""
         back = self.where(self.sources != self.targets).reversed()
         values = list(map(np.append, self.values, back.values))
-        return Edges(np.append(self.sources, back.sources), np.append(self.targets, back.targets), values)
+        return SortedEdges(np.append(self.sources, back.sources), np.append(self.targets, back.targets), values)
 
 
-class Stretch(NamedTuple):
+class EdgeStretch(NamedTuple):
     """All edges that leave the vertices from `start` to before `stop`, in order. `firsts` are the distinct ones."""
 
     start: int
@@ -67,10 +69,10 @@ def ends_of(keys: Array) -> tuple[Array, Array]:
 
 def sort_edges(
     items: Iterable[Item],
-    edges_of: Callable[[Item], Edges],
+    edges_of: Callable[[Item], SortedEdges],
     size: int,
-    finish: Callable[[Stretch], Result],
-    workspace: Workspace,
+    finish: Callable[[EdgeStretch], Result],
+    workspace: GraphSpace,
 ) -> Iterator[Result]:
     """What `finish` makes of stretches that cover all `size` vertices. There is at least one item."""
     spill = workspace.spill()
@@ -86,7 +88,7 @@ def sort_edges(
     def stretch_of(ends: tuple[int, int]) -> Result:
         pieces = [run.between(ends[0] << 32, ends[1] << 32) for run in runs]
         keys, *values = map(np.concatenate, zip(*pieces, strict=True))
-        return finish(Stretch(*ends, *_sorted(keys, values)))
+        return finish(EdgeStretch(*ends, *_sorted(keys, values)))
 
     runs, most = list(workspace.in_parallel(run_of, items)), workspace.block_edges
     cuts = np.sort(np.concatenate([run.samples for run in runs]))[:: max(most // _STRIDE, 1)] >> 32

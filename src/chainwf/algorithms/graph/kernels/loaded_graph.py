@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from chainwf.algorithms.graph.kernels.arcs import ArcBlock, Arcs, KeptBlock
-from chainwf.algorithms.graph.kernels.edge_sorter import Edges, Stretch, ends_of, sort_edges
+from chainwf.algorithms.graph.kernels.edge_sorter import EdgeStretch, SortedEdges, ends_of, sort_edges
 from chainwf.algorithms.graph.kernels.part_files import RowGroups, pieces_of, stored_in, write_piece
-from chainwf.algorithms.graph.kernels.workspace import Workspace, require_disk
+from chainwf.algorithms.graph.kernels.workspace import GraphSpace, require_disk
 from chainwf.algorithms.graph.stored_graph import EDGES, VERTICES, Graph
 from chainwf.algorithms.models.matrices import Array
 from chainwf.core.plan.engine import Result
@@ -20,7 +20,7 @@ from chainwf.core.plan.relations import Stored
 class LoadedGraph:
     def __init__(self, graph: Graph) -> None:
         self.size, self.directed, self.weighted = graph.size, graph.directed, graph.weighted
-        self.workspace, self.context = Workspace(graph.context.memory), graph.context
+        self.workspace, self.context = GraphSpace(graph.context.memory), graph.context
         self._count, parts = graph.stored.rows - self.size, graph.stored.parts
         self._is_in_order = any(part.name.endswith(VERTICES) for part in parts)
         self._vertex_files = [part for part in parts if not part.name.endswith(EDGES)]
@@ -30,7 +30,7 @@ class LoadedGraph:
     def block_count(self) -> int:
         return len(self._pieces)
 
-    def over_edges(self, task: Callable[[Edges], Result], weight: str | None = None) -> Iterator[Result]:
+    def over_edges(self, task: Callable[[SortedEdges], Result], weight: str | None = None) -> Iterator[Result]:
         """Each stored edge is in one block."""
         return self.workspace.in_parallel(lambda piece: task(self._edges(piece, weight)), self._pieces)
 
@@ -44,13 +44,13 @@ class LoadedGraph:
             self._count * (12 + 16 * self.weighted) * (2 - (way != "links" and self.directed)), "sorting the edges"
         )
 
-        def edges_of(piece: RowGroups) -> Edges:
+        def edges_of(piece: RowGroups) -> SortedEdges:
             edges = self._edges(piece, weight)
             if way == "links":
                 return edges.where(edges.sources != edges.targets).both_ways()
             return edges.both_ways() if not self.directed else edges.reversed() if way == "in" else edges
 
-        def block_of(stretch: Stretch) -> KeptBlock:
+        def block_of(stretch: EdgeStretch) -> KeptBlock:
             keys, values = stretch.keys, stretch.values[0] if stretch.values else None
             if is_counted:
                 counts = np.diff(firsts := stretch.firsts, append=len(keys)).astype(np.int8)
@@ -78,11 +78,11 @@ class LoadedGraph:
 
         return stored_in(folder, sum(self.workspace.in_parallel(write, enumerate(self._vertices()))), self.context)
 
-    def _edges(self, piece: RowGroups, weight: str | None) -> Edges:
+    def _edges(self, piece: RowGroups, weight: str | None) -> SortedEdges:
         rows = piece.read("s", "t", *([weight] if weight and self.weighted else []))
         rows = rows.filter(rows["t"].is_valid()) if rows["t"].null_count else rows
         sources, targets, *values = (column.to_numpy() for column in rows.columns)
-        return Edges(sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False), values)
+        return SortedEdges(sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False), values)
 
     def _vertices(self) -> list[Callable[[], tuple[int, pa.Array]]]:
         """Each gives a first vertex, and the names from there on."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chainwf.algorithms.graph.kernels.arcs import ArcBlock, firsts_of, heaviest
-from chainwf.algorithms.graph.kernels.edge_sorter import Edges
+from chainwf.algorithms.graph.kernels.edge_sorter import SortedEdges
 from chainwf.algorithms.graph.kernels.loaded_graph import LoadedGraph
 from chainwf.algorithms.graph.rounds import RANK_TOLERANCE, VOTE_DIGITS, rounds
 from chainwf.algorithms.models.matrices import Array
@@ -49,7 +49,7 @@ def connected_components(graph: LoadedGraph) -> Stored:
     """Each tree's root is its least vertex. A block of edges at a time, the greater of two roots joins the lesser."""
     parents = np.arange(graph.size, dtype=np.int32)
 
-    def apart(edges: Edges) -> tuple[Array, Array]:
+    def apart(edges: SortedEdges) -> tuple[Array, Array]:
         """Trees only ever join, so two ends that had one parent still have."""
         one, other = parents[edges.sources], parents[edges.targets]
         return one[differ := one != other], other[differ]

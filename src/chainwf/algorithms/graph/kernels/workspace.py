@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Workspace:
+class GraphSpace:
     memory: int
 
     @property

@@ -1,6 +1,5 @@
 """One reading of a source's files: blocks are decoded side by side, and handed over in order."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -20,7 +19,6 @@ from chainwf.core.plan.schema import INTEGER, REJECTS, folded
 
 _ARROW_REJECTS = pa.schema({c.name: pa.int64() if c.type == INTEGER else pa.string() for c in REJECTS})
 _PLACEHOLDER = "__chainwf_row"  # Arrow's C interface cannot count the rows of a batch without columns.
-_WORKERS = min(os.cpu_count() or 1, 16)
 
 
 class FileFeed:
@@ -175,13 +173,17 @@ class FileFeed:
                 [dict(zip(REJECTS.names, row, strict=True)) for row in rows], _ARROW_REJECTS
             )
         columns = {} if self._is_stale else typed.columns
-        arrays = [columns.get(folded(f.name), pa.nulls(typed.rows, f.type)) for f in self.arrow_schema]
+        arrays = [
+            columns[key] if (key := folded(f.name)) in columns else pa.nulls(typed.rows, f.type)
+            for f in self.arrow_schema
+        ]
         return pa.RecordBatch.from_arrays(arrays, schema=self.arrow_schema)
 
     def _decoded(self) -> Generator[tuple[DataFile, Block, tuple[Cells, Typed] | LineError], None, None]:
         pending: deque[tuple[DataFile, Block, Future[tuple[Cells, Typed]]]] = deque()
-        ahead = 0 if self._first_block else _WORKERS
-        with ThreadPoolExecutor(_WORKERS) as pool:
+        threads = self._files.columns.work.embedded.decoding_threads
+        ahead = 0 if self._first_block else threads
+        with ThreadPoolExecutor(threads) as pool:
             failure = None
             try:
                 for file, decoder in self._files.decoders:

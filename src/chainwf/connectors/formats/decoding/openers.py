@@ -8,11 +8,13 @@ from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding.decoder import Decoder
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.connectors.formats.registry import KINDS
+from chainwf.core.start_up import prepare_decoding
 
 Opener = Callable[[DataFile, ReadOptions, Cellwork], Decoder]
 
 
 def opener_of(options: ReadOptions) -> Opener:
+    prepare_decoding()
     module, _, name = ("lines.Matched" if options.pattern else KINDS[options.format].decoder).rpartition(".")
     opener: Opener = getattr(importlib.import_module(f"chainwf.connectors.formats.{module}"), name)
     return opener

@@ -14,7 +14,7 @@ from chainwf.core.errors import NodeError
 
 MAX_LINE_BYTES = 16 * 2**20
 FIRST_BLOCK_BYTES = 2**18
-BLOCK_BYTES = 2 * 2**20
+BLOCK_BYTES = 4 * 2**20
 LINE_REST_BYTES = 2**14
 
 _LINE_END = re.compile(rb"\r\n|\n|\r")
@@ -103,6 +103,9 @@ def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
     size = FIRST_BLOCK_BYTES if file.content is None else BLOCK_BYTES
     try:
         with file.open() as raw:
+            if encoding == "utf-8" and not file.compression and file.content is None and not file.system:
+                yield from _chunks_in_place(raw, file)
+                return
             stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
             if file.content is None and (file.start or file.end):
                 stream = raw.get_stream(file.start, (file.end or raw.size()) - file.start)
@@ -116,6 +119,17 @@ def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
         raise LineError(f"what follows is not {encoding} text", ENCODING_HINT) from None
     except (OSError, pa.ArrowException) as error:
         raise LineError(f"cannot be read: {error}") from None
+
+
+def _chunks_in_place(raw: pa.NativeFile, file: DataFile) -> Iterator[tuple[bytes, float]]:
+    """Looking ahead for a line end spares two copies of every byte."""
+    place, end, size = file.start, file.end or raw.size(), FIRST_BLOCK_BYTES
+    while place < end:
+        rest = raw.read_at(LINE_REST_BYTES, place + size).find(b"\n") + 1 if place + size < end else 0
+        if not (chunk := raw.read_at(min(size + rest, end - place), place)):
+            return
+        place, size = place + len(chunk), BLOCK_BYTES
+        yield chunk, place / max(file.size, 1)
 
 
 def read_characters(file: DataFile, encoding: str) -> Iterator[tuple[str, float, bool]]:
@@ -154,24 +168,21 @@ def undecodable(line: int, data: bytes) -> BadRow:
     return BadRow(line, data.decode(errors="backslashreplace"), BAD_ENCODING, why_not_text(data) or ENCODING_HINT)
 
 
-def split_lines(block: Block) -> tuple[pa.Array, list[BadRow]]:
-    """Each line of a block. One that is not UTF-8 is NULL, and is listed as bad.
-
-    A lone CR ends a line only where nothing else does: inside a log line it is data.
-    """
-    data, bad = block.data, []
-    if not data:
-        return pa.array([], pa.string()), []
+def ended_lines(data: bytes) -> bytes:
+    """With LF after each line. A lone CR ends a line only where nothing else does: inside a log line it is data."""
     if b"\r" in data:
-        data = (
-            data.replace(b"\r\n", b"\n") if b"\n" in data[:-1] else data.replace(b"\r\n", b"\r").replace(b"\r", b"\n")
-        )
-    data = data.removesuffix(b"\n")
+        has_line_feed = data.find(b"\n", 0, -1) >= 0
+        data = data.replace(b"\r\n", b"\n") if has_line_feed else data.replace(b"\r\n", b"\r").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def split_lines(block: Block) -> tuple[pa.Array, list[BadRow]]:
+    """Each line of a block. One that is not UTF-8 is NULL, and is listed as bad."""
+    if not block.data:
+        return pa.array([], pa.string()), []
+    data = ended_lines(block.data)[:-1]
     if is_utf8(data):
         return pc.split_pattern(pa.array([data], pa.binary()), b"\n").values.view(pa.string()), []
     lines = data.split(b"\n")
-    for number, line in enumerate(lines):
-        if not is_utf8(line):
-            bad.append(undecodable(number, line))
-            lines[number] = None
-    return pa.array(lines, pa.string()), bad
+    bad = [undecodable(number, line) for number, line in enumerate(lines) if not is_utf8(line)]
+    return pa.array([line if is_utf8(line) else None for line in lines], pa.string()), bad

@@ -1,18 +1,19 @@
 """Access logs in the common and combined formats, as Apache and nginx write them."""
 
+import string
+from collections.abc import Callable, Mapping
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from chainwf.connectors.formats import log_schemas
+from chainwf.connectors.formats.decoding.decoder import Block
+from chainwf.connectors.formats.line_bytes import FieldSpans, LineBytes, LineCursor, Places
 from chainwf.connectors.formats.logs.log_decoder import LogDecoder, given, groups
+from chainwf.connectors.formats.logs.usual_stamps import StampShape, UsualStamps
 
 _TIME = r"\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d [-+]\d{4}"
 _QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
-# Testing a line is many times faster than capturing from it, so the usual lines are tested, then split.
-_USUAL = (
-    rf'[^ ",\x27\x1b]+ [^ "]+ [^ "]+ \[{_TIME}\] "[A-Z]+ [^ "\\]+ HTTP/\d(\.\d)?" \d{{3}} (\d{{1,18}}|-)'
-    r'( "[^"\\]*" "[^"\\]*"( .*)?)?'
-)
 _ANY = (
     r"^\s*(?:[\w.-]+:\d+ |[\w.-]*[A-Za-z][\w.-]* )??(?P<client>[^\s,\x22\x27\x1b]+)(?:, ?[^\s,]+)* "
     rf"(?:\S+ (?P<user>\S+)|- (?P<full_name>[^-\[].*?)) +\[(?P<time>{_TIME})\] "
@@ -22,43 +23,44 @@ _ANY = (
 _TWO_RECORDS = rf'{_TIME}\] ".*{_TIME}\] "[A-Z]'
 _IS_HTTP = r"regexp_full_match(request, '[A-Z][A-Z_-]* (\S+|\S.* [A-Z]+/\d(\.\d)?)')"
 _PROTOCOL = r" ([A-Z]+/\d(\.\d)?)$"
-_OFFSET = "TRY_CAST(stamp[22:26] AS BIGINT)"
 
 
 def _unescaped(text: str) -> str:
     return rf"""regexp_replace(replace({text}, '\x22', '"'), '\\(["\\])', '\1', 'g')"""
 
 
-def _either(usual: str, other: str) -> str:
-    return f"CASE WHEN is_usual THEN {usual} ELSE {other} END"
+def _of_request(value: str) -> str:
+    return f"CASE WHEN {_IS_HTTP} THEN {value} END"
 
 
-def _of_request(usual: str, other: str) -> str:
-    return f"CASE WHEN is_usual THEN {usual} WHEN {_IS_HTTP} THEN {other} END"
+def moment(stamp: str) -> str:
+    """SQL for the instant of a text such as 17/May/2015:10:05:03 +0000."""
+    offset = f"TRY_CAST({stamp}[22:26] AS BIGINT)"
+    clock = f"try_strptime({stamp}[1:20], '%d/%b/%Y:%H:%M:%S')"
+    return f"make_timestamptz(epoch_us({clock}) - 60000000 * ({offset} // 100 * 60 + {offset} % 100))"
 
 
-# A usual line is split at its quotes into `q`, and its first words are `w`. Any other gives the groups `p`.
 _ROWS = f"""
-    SELECT *, try_strptime(stamp[1:20], '%d/%b/%Y:%H:%M:%S') AS clock FROM (
-        SELECT *, {_either("q[2]", given(_unescaped("p.request")))} AS request,
-            {_either("q[1][-28:-3]", "p.time")} AS stamp
-        FROM (
-            SELECT line, is_usual, string_split(line, '"') AS q, string_split(line, ' ') AS w,
-                CASE WHEN NOT is_usual THEN {groups("line", _ANY)} END AS p
-            FROM (SELECT line, regexp_full_match(line, '{_USUAL}') AS is_usual FROM lines)))"""
+    SELECT *, {given(_unescaped("p.request"))} AS request, {moment("p.time")} AS moment
+    FROM (SELECT line, {groups("line", _ANY)} AS p FROM lines)"""
 _VALUES = {
-    "client": _either("w[1]", "p.client"),
-    "user": f"""nullif(nullif({_either("w[3]", "p.user || p.full_name")}, '-'), '""')""",
-    "time": f"make_timestamptz(epoch_us(clock) - 60000000 * ({_OFFSET} // 100 * 60 + {_OFFSET} % 100))",
+    "client": "p.client",
+    "user": """nullif(nullif(p.user || p.full_name, '-'), '""')""",
+    "time": "moment",
     "request": "request",
-    "method": _of_request("w[6][2:]", "split_part(request, ' ', 1)"),
-    "path": _of_request("w[7]", f"regexp_replace(request, '^[^ ]* |{_PROTOCOL}', '', 'g')"),
-    "protocol": _of_request("w[8][:-2]", f"nullif(regexp_extract(request, '{_PROTOCOL}', 1), '')"),
-    "status": _either("w[9]", given("p.status")),
-    "bytes": f"nullif({_either('w[10]', given('p.bytes'))}, '-')",
-    "referrer": given(_either("q[4]", _unescaped("p.referrer"))),
-    "agent": given(_either("q[6]", _unescaped("p.agent"))),
+    "method": _of_request("split_part(request, ' ', 1)"),
+    "path": _of_request(f"regexp_replace(request, '^[^ ]* |{_PROTOCOL}', '', 'g')"),
+    "protocol": _of_request(f"nullif(regexp_extract(request, '{_PROTOCOL}', 1), '')"),
+    "status": given("p.status"),
+    "bytes": given("p.bytes"),
+    "referrer": given(_unescaped("p.referrer")),
+    "agent": given(_unescaped("p.agent")),
 }
+_MOMENTS = f"SELECT CASE WHEN regexp_full_match(line, '{_TIME}') THEN {moment('line')} END AS x FROM lines"
+STAMP = StampShape(width=26, minutes=15)
+_SHORTEST_RECORD = 48
+"""What follows the agent may be another record, if it is so long."""
+_IN_CLIENTS = (string.ascii_letters + string.digits + ".:-_%").encode()
 
 
 class Apache(LogDecoder):
@@ -71,7 +73,7 @@ class Apache(LogDecoder):
     fault = "the line is not in the common or combined log format"
     fault_hint = "for a format of your own, use  format: text  with a 'pattern'"
     rows = _ROWS
-    good = f"clock IS NOT NULL AND (is_usual OR NOT regexp_matches(line, '{_TWO_RECORDS}'))"
+    good = f"moment IS NOT NULL AND NOT regexp_matches(line, '{_TWO_RECORDS}')"
     values = _VALUES
     omissions = {
         "fields after the agent": rf'\] "{_QUOTED}" \S+ \S+ "{_QUOTED}" "{_QUOTED}" +\S',
@@ -79,6 +81,48 @@ class Apache(LogDecoder):
         "a virtual host before the client": r"^[\w.-]+(?::\d+)? [\d.:a-fA-F]*\d[\d.:a-fA-F]* \S+ \S+ \[",
         "further addresses after the client": r"^[^\s,]+, ?[^\s,]",
     }
+
+    marks = b" ", b'"'
+
+    def cut(self, lines: LineBytes, wanted: Callable[[str], bool], block: Block) -> Mapping[str, pa.Array]:
+        fields = LineCursor(lines)
+        client, ident, user = fields.word(b" "), fields.word(b" "), fields.word(b" [")
+        day, zone = fields.word(b" "), fields.word(b' "', marks=2)
+        method, path, protocol = fields.word(b" "), fields.word(b" "), fields.word(b'" ', marks=2)
+        status, size = fields.word(b" "), fields.word()
+        for word in (client, ident, user, method, path):
+            lines.require(word.end > word.start)
+        lines.require((zone.end - day.start == STAMP.width + 1) & lines.holds(zone.end - 1, b"]"))
+        lines.require(status.end - status.start == 3)
+        lines.refuse(b'\\"', b"\\\\", b"\\x22")
+        columns = {
+            "time": UsualStamps(lines, day.start, STAMP).times(lines, self.memo(_MOMENTS)),
+            "client": lines.made_of(client, _IN_CLIENTS),
+            "method": lines.made_of(method, string.ascii_uppercase.encode()),
+            "protocol": lines.texts(protocol),
+            "status": lines.numbers(status),
+            "bytes": lines.numbers(size, ~lines.holds(size.start, b"-") | (size.end - size.start != 1)),
+        }
+        lines.require_match(columns["protocol"], r"HTTP/\d(\.\d)?")
+        optional = {
+            "user": user,
+            "request": FieldSpans(method.start, protocol.end),
+            **self._last(lines, fields, size.end),
+        }
+        columns |= {name: lines.texts(spans, lines.is_given(spans)) for name, spans in optional.items() if wanted(name)}
+        return columns | ({"path": lines.texts(path)} if wanted("path") else {})
+
+    def _last(self, lines: LineBytes, fields: LineCursor, place: Places) -> dict[str, FieldSpans]:
+        """The referrer and the agent, which the common format lacks."""
+        if (is_common := place == lines.whole.end).mean() > 0.5:
+            lines.require(is_common)
+            return dict.fromkeys(("referrer", "agent"), FieldSpans(place, place))
+        lines.require(lines.holds(place, b' "'))
+        fields.word(b'"')
+        referrer, agent = fields.until(b'" "', marks=3), fields.until(b'"', is_optional=True)
+        is_last = (agent.end + 1 >= lines.whole.end) & ~lines.holds(agent.end - 1, b"\\")  # The line may be cut short.
+        lines.require(is_last | (lines.holds(agent.end, b'" ') & (lines.whole.end - agent.end < _SHORTEST_RECORD)))
+        return {"referrer": referrer, "agent": agent}
 
     def plain(self, lines: pa.Array) -> pa.Array:
         if not pc.any(pc.or_(pc.starts_with(lines, '"'), pc.starts_with(lines, "'"))).as_py():

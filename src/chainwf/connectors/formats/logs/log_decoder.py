@@ -13,9 +13,11 @@ from chainwf.connectors.formats.cells.forms import Cellwork
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding.decoder import Block
 from chainwf.connectors.formats.lines import LineDecoder, ParsedLines
+from chainwf.connectors.formats.logs.usual_stamps import Memo
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.plan.schema import Column, Schema
 from chainwf.core.sql import trees
+from chainwf.core.sql.syntax import finished
 
 _ENDS_IN_NUL = re.compile(rb"(?m)^.*\0(?=\r?$)")
 _NULS_AT_AN_EDGE = re.compile(rb"(?m)^\0+|(?<!\0)\0++(?=\r?$)")
@@ -55,6 +57,8 @@ class LogDecoder(LineDecoder):
         super().__init__(file, options, work)
         self.names = self.schema.names
         self._tree = cache(self._query_for)
+        self.memo = cache(lambda query: Memo(lambda texts: self.query(query, texts)["x"]))
+        """For a query that gives the column `x`."""
 
     def blocks(self) -> Iterator[Block]:
         for block in super().blocks():
@@ -74,7 +78,7 @@ class LogDecoder(LineDecoder):
         items = typed_columns((column for column in self.schema if column.name in names), self.values)
         for name, sql in (("#good", self.good), ("#ignored", self.ignored)):
             items.append(trees.named(trees.expression(sql), name))
-        return trees.select(f"SELECT $items FROM ({self.rows})", items=items)
+        return finished(trees.select(f"SELECT $items FROM ({self.rows})", items=items))
 
 
 def _without_nuls(data: bytes) -> bytes:

@@ -1,14 +1,18 @@
 """Syslog: RFC 3164, RFC 5424, the lines of Cisco's devices, and the files that syslog servers write."""
 
 import datetime
+from collections.abc import Callable, Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from chainwf.connectors.formats import log_schemas
 from chainwf.connectors.formats.decoding import text
+from chainwf.connectors.formats.decoding.decoder import Block
+from chainwf.connectors.formats.line_bytes import FieldSpans, LineBytes, LineCursor
 from chainwf.connectors.formats.logs.log_decoder import given, groups
-from chainwf.connectors.formats.logs.stamped_decoder import StampedDecoder
+from chainwf.connectors.formats.logs.stamped_decoder import StampedDecoder, shape_in
 from chainwf.connectors.formats.logs.stamps import (
     CLOCK,
     DAY,
@@ -42,8 +46,10 @@ _MNEMONIC = r"%[\w-]+-\d-\w+"
 _BODY = rf"(?:(?P<program>{_PROGRAM})(?:\[(?P<pid>\d*|-)\])?:(?: |$))?(?P<message>.*)"
 _RFC_3164 = rf"^(?:{_PRIORITY})?(?P<stamp>{STAMP})(?: +(?P<host>[^\s\[]*[^\s:\[])(?: :)?)?(?: +|$){_BODY}"
 # Most lines are like this, and a short pattern is quicker to capture from.
+_USUAL_HOST = r"[A-Z]*[a-z][\w.-]*"
+_IN_PROGRAMS = bytes(range(33, 127)).translate(None, b"[:")
 _USUAL_HEAD = (
-    rf"^(?:<(?P<priority>\d{{1,3}})>)?(?P<stamp>{DAY} {CLOCK}|{ISO}) (?P<host>[A-Z]*[a-z][\w.-]*)"
+    rf"^(?:<(?P<priority>\d{{1,3}})>)?(?P<stamp>{DAY} {CLOCK}|{ISO}) (?P<host>{_USUAL_HOST})"
     r" (?P<program>[^\s\[:]+)(?:\[(?P<pid>\d+)\])?: "
 )
 _IS_3164 = rf"^(?:{FRAME})?(?:{STAMP})(?: |$)"
@@ -107,6 +113,30 @@ class Syslog(StampedDecoder):
     good = "moment IS NOT NULL OR p.stamp = '-' OR (p.stamp = '' AND TRY_CAST(p.priority AS INT) < 192)"
     values = _VALUES
     omissions = {"RFC 5424's message id or structured data": rf"{_IS_5424}(?:\S+ ){{4}}(?:[^-]|-\S|- \[)"}
+    marks = b" ", b"["
+
+    def cut(self, lines: LineBytes, wanted: Callable[[str], bool], block: Block) -> Mapping[str, pa.Array]:
+        if not (shape := shape_in(block.data)):
+            lines.usual[:] = False
+            return {}
+        fields = LineCursor(lines)
+        fields.jump(shape.width + 1)
+        host, name = fields.word(b" "), fields.word()
+        has_pid, number = lines.holds(name.end, b"["), fields.word()
+        end = np.where(has_pid, number.end, name.end)
+        program = FieldSpans(name.start, np.maximum(name.end - ~has_pid, name.start))
+        lines.require(lines.holds(end - 1, b": ") & (~has_pid | lines.holds(end - 2, b"]")))
+        lines.require(lines.is_given(program))
+        columns = {
+            "time": self.times(lines, shape, f"{DAY} {CLOCK}|{ISO}", block),
+            "host": lines.texts(host),
+            "program": lines.made_of(program, _IN_PROGRAMS),
+            "pid": lines.numbers(FieldSpans(number.start, np.maximum(number.end - 2, number.start)), has_pid),
+        }
+        lines.require_match(columns["host"], _USUAL_HOST)
+        if wanted("message"):
+            columns["message"] = lines.texts(FieldSpans(np.minimum(end + 1, lines.whole.end), lines.whole.end))
+        return columns | dict.fromkeys(("facility", "severity"), pa.nulls(len(lines), pa.string()))
 
     def doubts(self) -> list[NodeError]:
         """A zone's name that says no offset is taken for the read's, which is doubtful unless that uses the name."""

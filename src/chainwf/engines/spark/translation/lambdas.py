@@ -19,6 +19,7 @@ from chainwf.engines.spark.translation.scopes import NameScope, OperandTranslato
 
 TRANSFORMS = ("list_transform", "list_apply", "array_transform")
 FILTERS = ("list_filter", "array_filter")
+REDUCTIONS = ("list_reduce", "array_reduce")
 
 _NAMED = (exp.Column, exp.DataType, exp.ColumnDef, exp.Anonymous)
 _LABELS = ((exp.Lambda, "expressions"), (exp.PropertyEQ, "this"), (exp.Dot, "expression"))
@@ -29,6 +30,8 @@ def translated(
 ) -> Value | None:
     if name in TRANSFORMS + FILTERS:
         return _over_items(expressions, name, arguments, scope)
+    if name in REDUCTIONS:
+        return _reduced(expressions, name, arguments, scope)
     if name == "chainwf_is_rule":
         test = f"contains(get(split(@1, '/'), int(crc32(@0) % {suffixes.BUCKETS})), ' ' || @0 || ' ')"
         return Value(filled(test, expressions.value(arguments[0], scope).sql, _suffix_rules()), BOOLEAN)
@@ -56,6 +59,23 @@ def _over_items(expressions: OperandTranslator, name: str, arguments: Sequence[e
         return Value(f"filter({items.sql}, {variable} -> {expressions.condition(body, inner)})", items.type)
     result = expressions.value(body, inner)
     return Value(f"transform({items.sql}, {variable} -> {result.sql})", f"{result.type}[]")
+
+
+def _reduced(expressions: OperandTranslator, name: str, arguments: Sequence[exp.Expr], scope: NameScope) -> Value:
+    items, function = expressions.value(arguments[0], scope), arguments[1]
+    type = types.item_type(items.type)
+    if not (type and len(arguments) == 2 and isinstance(function, exp.Lambda) and len(function.expressions) == 2):
+        raise Unsupported(f"{name} with an index or a first value")
+    variable = _variable(scope)
+    bound = {
+        folded(one.name): Value(f"{variable}{end}", type) for one, end in zip(function.expressions, "ab", strict=True)
+    }
+    inner = replace(scope, bound={**scope.bound, **bound, f"#{variable}": items})
+    if (step := expressions.value(_with_columns(exp.Paren(this=function.this.copy())), inner)).type != type:
+        raise Unsupported(f"{name} whose result has another type than the items")
+    first = "if(size(@0) = 0, raise_error('an empty list cannot be reduced'), @0[0])"
+    template = f"aggregate(slice(@0, 2, size(@0)), {first}, ({variable}a, {variable}b) -> @1)"
+    return Value(filled(template, f"({items.sql})", step.sql), type)
 
 
 def _with_columns(body: exp.Expr) -> exp.Expr:

@@ -13,7 +13,7 @@ from chainwf.service.http.dependencies import Children, Here, Limit, Workspace, 
 from chainwf.service.http.direct_route import DirectRoute
 from chainwf.service.http.failures import Failure
 from chainwf.service.log_records import Accepted, Log, Rejected, Storage
-from chainwf.service.logs import collector
+from chainwf.service.logs import collector, posts
 
 busy = APIRouter(tags=["logs"], route_class=DirectRoute)
 router = APIRouter(tags=["logs"])
@@ -43,9 +43,9 @@ async def post_records(
     """
     access.require_writable()
     kind, encoding = request.headers.get("content-type", ""), request.headers.get("content-encoding", "")
-    with collector.admitted():
+    with posts.admitted():
         data = await request.body()
-        reply = await run_in_threadpool(collector.take, access, sandbox, name, data, kind, encoding, idempotency_key)
+        reply = await run_in_threadpool(posts.take, access, sandbox, name, data, kind, encoding, idempotency_key)
     return _all_rejected(reply) if reply["rejected"] and not reply["accepted"] else as_json(reply)
 
 

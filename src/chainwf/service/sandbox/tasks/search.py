@@ -9,7 +9,7 @@ from pathlib import Path
 from chainwf.analysis.charts import pages
 from chainwf.connectors.logstore.buffer import Buffer
 from chainwf.connectors.logstore.matches import LogMatches, LogQuery, as_sent, parts_of, texts_of
-from chainwf.connectors.logstore.snapshot import LogSnapshot, snapshot
+from chainwf.connectors.logstore.snapshot import ALL_TIME, LogSnapshot, Span, snapshot
 from chainwf.core.plan.engine import FileFormat
 from chainwf.core.plan.host import Host
 from chainwf.core.sql.syntax import to_sql
@@ -19,15 +19,16 @@ from chainwf.service.sandbox.process import TaskContext
 from chainwf.service.sandbox.tasks.results import engine_for, write_rows
 
 
-def opened(context: TaskContext, name: str) -> tuple[LogSnapshot, str, int]:
+def opened(context: TaskContext, name: str, span: Span = ALL_TIME) -> tuple[LogSnapshot, str, int]:
     """With the log's id, and a number below which the snapshot has every record."""
     with closing(Buffer(context.home / "logs", name)) as buffer:
         end = buffer.end()
-        return snapshot(buffer, None, Host(context.connection).connection, engine_for(context)), buffer.note("id"), end
+        log = snapshot(buffer, None, Host(context.connection).connection, engine_for(context), span)
+        return log, buffer.note("id"), end
 
 
 def search(context: TaskContext, name: str, query: LogQuery, limit: int) -> Found:
-    log, _, end = opened(context, name)
+    log, _, end = opened(context, name, query.span)
     matches = LogMatches(log, replace(query, end=end), engine_for(context))
     first = _page(context, matches, limit)
     first["page"]["total"] = matches.total
@@ -44,11 +45,12 @@ def search(context: TaskContext, name: str, query: LogQuery, limit: int) -> Foun
 
 
 def page(context: TaskContext, name: str, query: LogQuery, limit: int) -> RecordPage:
-    return _page(context, LogMatches(opened(context, name)[0], query, engine_for(context)), limit)
+    return _page(context, LogMatches(opened(context, name, query.span)[0], query, engine_for(context)), limit)
 
 
 def record(context: TaskContext, name: str, id: str, timezone: str | None) -> LogRecord:
-    log, engine, serial = opened(context, name)[0], engine_for(context), parts_of(id)[1]
+    (micros, serial), engine = parts_of(id), engine_for(context)
+    log = opened(context, name, (micros / 1e6, micros / 1e6))[0]
     if (sent := as_sent(log, [serial], engine).get(serial)) is None:
         raise NotFound("the log has no such record", "its retention may have removed it")
     return LogRecord(
@@ -59,7 +61,7 @@ def record(context: TaskContext, name: str, id: str, timezone: str | None) -> Lo
 def export(
     context: TaskContext, name: str, query: LogQuery, names: Sequence[str], format: FileFormat, escape: bool, path: Path
 ) -> None:
-    matches = LogMatches(opened(context, name)[0], query, engine_for(context))
+    matches = LogMatches(opened(context, name, query.span)[0], query, engine_for(context))
     write_rows(engine_for(context), matches.ordered(names), format, escape, path)
 
 

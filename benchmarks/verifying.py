@@ -1,4 +1,4 @@
-"""How long `verify` takes: for 200 nodes, and for a formula that the solver cannot settle."""
+"""How long `verify`, `diff` and `lineage` take for 200 nodes, and `verify` for a formula that it cannot settle."""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from measuring import CHAINWF, WORK, Targets, compare, environment, generate
 import chainwf
 
 FOLDER = WORK / "verifying"
+EDITS = {"same": ("c20 > 40 ", "c20 >= 41 "), "differs": ("c39 > 78 ", "c39 >= 78 ")}
 
 
 def large() -> chainwf.Workflow:
@@ -30,15 +31,23 @@ def main() -> None:
     hard.node("cubes", "where", input="rows", condition="a*a*a + b*b*b + c*c*c = 114").build().save(
         FOLDER / "hard.yaml"
     )
-    commands = {
-        name: [*CHAINWF, *name.split()] for name in ("check hard.yaml", "verify large.yaml", "verify hard.yaml")
-    }
+    for name, edit in EDITS.items():
+        (FOLDER / f"{name}.yaml").write_text(large().text.replace(*edit))
+    others = ["lineage large.yaml", *(f"diff large.yaml {name}.yaml" for name in EDITS)]
+    names = ("check hard.yaml", "verify large.yaml", "verify hard.yaml", *others)
+    commands = {name: [*CHAINWF, *name.split()] for name in names}
     figures, targets = compare(commands, FOLDER, 3), Targets()
     said = subprocess.check_output([*commands["verify hard.yaml"], "--format", "json"], cwd=FOLDER, env=environment())
     targets.at_most("seconds for 200 nodes", figures["verify large.yaml"].seconds, 3)
     targets.at_least(
         "hard formulas that end as unknown", [one["verdict"] for one in json.loads(said)].count("unknown"), 1
     )
+    for name in others:
+        targets.at_most(f"{name}, against verify", figures[name].seconds / figures["verify large.yaml"].seconds, 2)
+    for name in EDITS:
+        command = [*commands[f"diff large.yaml {name}.yaml"], "--format", "json"]
+        (change,) = json.loads(subprocess.check_output(command, cwd=FOLDER, env=environment()))
+        targets.at_least(f"outputs that are found to be '{name}'", change["change"] == name, 1)
     extra = figures["verify hard.yaml"].seconds - figures["check hard.yaml"].seconds
     targets.at_most("seconds beyond a check, with a limit of 2", extra, 2.5)
     targets.finish()

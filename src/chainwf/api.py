@@ -15,6 +15,7 @@ from chainwf.core.workflow.tree import Value
 from chainwf.runtime.batch.run import BatchRun
 from chainwf.runtime.check import checked
 from chainwf.runtime.config import RunConfig
+from chainwf.runtime.deliveries import deliveries_in
 from chainwf.runtime.events import Event, StageEnded, Warned
 from chainwf.service import local
 
@@ -28,10 +29,12 @@ class Result(Mapping[str, "pa.Table"]):
     """Arrow tables, by `node` or `node.port`. A result that was skipped is absent.
 
     `counts` holds, for each `read`, how many rows were `read`, `rejected` and `skipped`.
+    `delivered` holds, for each output, the rows that it was given: in a dry run, those that it would have been.
     """
 
     def __init__(self, tables: Mapping[str, pa.Table], events: Sequence[Event]) -> None:
         self._tables = tables
+        self.delivered: dict[str, int] = {}
         self.warnings: tuple[Problem, ...] = tuple(e.problem for e in events if isinstance(e, Warned))
         self.counts: dict[str, dict[str, int]] = {
             node: dict(vars(counts)) for e in events if isinstance(e, StageEnded) for node, counts in e.tallies.items()
@@ -93,11 +96,13 @@ def run(
     engine: str | None = None,
     remote: str | None = None,
     staging: str | None = None,
+    dry_run: bool = False,
 ) -> Result:
     """Run a workflow, and give the results named in `show`: by default, all that no node reads or writes.
 
     `inputs` take the place of nodes: each is anything with Arrow's stream interface.
     An `incremental` run reads only what has changed since the last one; `reuse` is an older name for that.
+    A `dry_run` computes everything, and writes and sends nothing.
     Raises WorkflowError, before anything runs, or RunError.
     """
     shown = [show] if isinstance(show, str) else show
@@ -114,6 +119,7 @@ def run(
         remote=remote,
         staging=staging,
         host=local.host(),
+        dry_run=dry_run,
     )
     return _carried_out(config)
 
@@ -163,9 +169,11 @@ def _carried_out(config: RunConfig) -> Result:
     with BatchRun(
         config, lambda event: events.append(event) if isinstance(event, Warned | StageEnded) else None
     ) as running:
-        running.execute()
+        local.execute(running)
         statements = {str(ref): running.result(ref) for ref in running.shown if not running.was_skipped(ref)}
-        return Result({name: running.embedded.fetch(query) for name, query in statements.items() if query}, events)
+        result = Result({name: running.embedded.fetch(query) for name, query in statements.items() if query}, events)
+        result.delivered = {one.node: one.rows for one in deliveries_in(running.plan, events)}
+        return result
 
 
 def _opened(workflow: Workflow | str | os.PathLike[str]) -> Workflow:

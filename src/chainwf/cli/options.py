@@ -28,6 +28,7 @@ Memory = Annotated[
 Format = Annotated[
     Literal["table", "csv", "json"], typer.Option("--format", help="How rows are printed; csv and json print all.")
 ]
+TableOrJson = Annotated[Literal["table", "json"], typer.Option("--format", help="How findings are printed.")]
 WorkspaceName = Annotated[
     str, typer.Option("--workspace", metavar="NAME", help="The workspace whose history and connections it uses.")
 ]

@@ -25,7 +25,7 @@ class Display:
 
     def __init__(self) -> None:
         self._started = self._rates_shown = time.monotonic()
-        self._ended: list[StageEnded] = []
+        self.ended: list[StageEnded] = []
         self._labels: dict[str, str] = {}
         self._bars: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
@@ -36,7 +36,7 @@ class Display:
         elif isinstance(event, StageStarted):
             self._labels[event.name] = chain_of(event.nodes) + (f" (try {event.attempt})" if event.attempt > 1 else "")
         elif isinstance(event, StageEnded):
-            self._ended.append(event)
+            self.ended.append(event)
         elif isinstance(event, Streamed):
             self._show_rates(event)
         elif sys.stderr.isatty():
@@ -62,7 +62,7 @@ class Display:
             print("\x1b[K", end="", file=sys.stderr)
 
     def tell_notes(self) -> None:
-        for stage in self._ended:
+        for stage in self.ended:
             if stage.note and stage.note != "in memory":
                 say(f"{stage.nodes[-1]}: {stage.note}")
             for node, counts in stage.tallies.items():
@@ -70,7 +70,7 @@ class Display:
                     say(f"{node}: {counted(counts.rejected, 'row')} rejected")
 
     def summarise(self, failed: bool) -> None:
-        ended = self._ended
+        ended = self.ended
         if len(ended) > _MAX_STAGES:
             notable = sorted(ended, key=lambda stage: (stage.state != "failed", -stage.seconds))[: _MAX_STAGES // 3]
             ended = [stage for stage in ended if stage in notable]
@@ -81,9 +81,9 @@ class Display:
             remarks = [stage.state if stage.state != "succeeded" else None, stage.note]
             lines.append((chain_of(stage.nodes), rows, seconds, ", ".join(filter(None, remarks))))
         say(aligned(lines, right=(1, 2)))
-        if len(ended) < len(self._ended):
-            say(f"and {len(self._ended) - len(ended):,} quicker stages")
-        for stage in self._ended:
+        if len(ended) < len(self.ended):
+            say(f"and {len(self.ended) - len(ended):,} quicker stages")
+        for stage in self.ended:
             for node, counts in stage.tallies.items():
                 if stage in ended or counts.rejected:
                     others = f"{counts.rejected:,} rejected, {counts.skipped:,} skipped"

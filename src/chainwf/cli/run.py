@@ -21,7 +21,7 @@ from chainwf.cli.options import (
     memory_of,
     params_of,
 )
-from chainwf.cli.terminal import say
+from chainwf.cli.terminal import say, visible
 from chainwf.core.errors import NodeError, Problem, RunError, invalid
 
 if TYPE_CHECKING:
@@ -46,6 +46,9 @@ def run(
     ] = None,
     full_refresh: Annotated[
         bool, typer.Option("--full-refresh", help="Compute everything, and start the kept state anew.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Compute everything, and say what would be written and sent.")
     ] = False,
     memory: Memory = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most stages that run at once.")] = None,
@@ -91,13 +94,19 @@ def run(
         staging=staging,
         host=host,
         charts=bool(report),
+        dry_run=dry_run,
     )
+    if dry_run and (stream or report):
+        raise invalid("--dry-run writes nothing, so it takes neither --stream nor --report")
     if audit:
         from chainwf.analysis.verifier.audit import audited
 
         if stream:
             raise invalid("--audit is for batch runs")
         config = replace(config, part=audited)
+    if dry_run:
+        carry_out(config, format)
+        return
     with local.journalled(config, workspace) as journal:
         if not stream:
             carry_out(config, format, journal, report=report)
@@ -122,6 +131,8 @@ def carry_out(
     from chainwf.core.workflow.document import contents
     from chainwf.core.workflow.graph import Ref
     from chainwf.runtime.batch.run import BatchRun
+    from chainwf.runtime.deliveries import deliveries_in
+    from chainwf.service import local
 
     display = Display()
 
@@ -133,7 +144,7 @@ def carry_out(
     with BatchRun(config, tell) as running:
         try:
             with redirect_stdout(sys.stderr), closing(display):  # A user's Python may print.
-                running.execute()
+                local.execute(running)
         except RunError:
             display.tell_notes() if brief else display.summarise(failed=True)
             raise
@@ -155,3 +166,7 @@ def carry_out(
                 raise RunError([Problem(message=f"cannot show '{ref}': {error.message}", hint=error.hint)]) from None
         sys.stdout.flush()
         display.tell_notes() if brief else display.summarise(failed=False)
+        if config.dry_run:
+            lines = [f"{one.node}: would {one.what}" for one in deliveries_in(running.plan, display.ended)]
+            text = visible("\n".join([*lines, "dry run: nothing was written or sent"]))
+            print(text, file=sys.stderr if shown else sys.stdout)

@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from chainwf.cli.options import File, Params, WorkspaceName, duration_of, params_of
+from chainwf.cli.options import File, Params, TableOrJson, WorkspaceName, duration_of, params_of
 from chainwf.cli.terminal import visible
 
 _FIELDS = ("node", "property", "verdict", "severity", "message", "witness")
@@ -15,7 +15,7 @@ _FIELDS = ("node", "property", "verdict", "severity", "message", "witness")
 def verify(
     file: File,
     param: Params = None,
-    format: Annotated[Literal["table", "json"], typer.Option("--format", help="How findings are printed.")] = "table",
+    format: TableOrJson = "table",
     timeout: Annotated[str, typer.Option(metavar="TIME", help="The solver's limit for each question.")] = "2s",
     workspace: WorkspaceName = "default",
 ) -> None:

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from chainwf.components.base import Context
 from chainwf.core.errors import NodeError, excerpt
-from chainwf.core.plan.relations import Statement
+from chainwf.core.plan.relations import EmbeddedEngine, Statement
 from chainwf.core.plan.schema import BOOLEAN, DATE, INSTANT, INTEGER, NUMBER, TEXT, UNTYPED, Column
 from chainwf.core.sql import trees
 from chainwf.core.workflow.tree import Scalar
@@ -39,15 +39,19 @@ def constant(cell: Scalar, type: str) -> exp.Expr:
 def values_of(column: Column, cells: Sequence[Scalar], context: Context) -> list[exp.Expr]:
     """The cells as values of a column. One that the column cannot hold is an error."""
     type = TEXT if column.type == UNTYPED else column.type
-    if type != TEXT and (given := [cell for cell in cells if cell.value is not None]):
+    require_fitting(column, cells, context.embedded, context.timezone)
+    return [constant(cell, type) for cell in cells]
+
+
+def require_fitting(column: Column, cells: Sequence[Scalar], embedded: EmbeddedEngine, timezone: str) -> None:
+    if (type := column.type) not in (TEXT, UNTYPED) and (given := [cell for cell in cells if cell.value is not None]):
         fits = trees.expression("$cast IS NOT NULL", cast=trees.cast(trees.column("x"), type, safely=True))
         if column.is_whole:  # A cast would round.
             fits = trees.expression("$fits AND try_cast(x AS DOUBLE) % 1 = 0", fits=fits)
-        texts = trees.array(trees.literal(str(cell)) for cell in given)
+        texts = trees.array(trees.literal(str(cell.value if isinstance(cell.value, float) else cell)) for cell in given)
         tree = trees.select("SELECT $fits FROM unnest($texts) AS t(x)", fits=fits, texts=texts)
-        verdicts = context.embedded.values(Statement(tree, {}, context.timezone))
+        verdicts = embedded.values(Statement(tree, {}, timezone))
         for cell, (good,) in zip(given, verdicts, strict=True):
             if not good:
                 message = f"the column '{column.name}' is {column.type}, so it never holds {excerpt(cell)}"
                 raise NodeError(message, source=cell)
-    return [constant(cell, type) for cell in cells]

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from chainwf.components.base import Component, Declaration
 from chainwf.core.errors import NodeError, Problem, Severity
+from chainwf.core.plan.datasets import DATASET_TYPES, NamedData, dataset_of
 from chainwf.core.plan.relations import Rows
 from chainwf.core.plan.schema import Schema
 from chainwf.core.plan.sink import PartitionedSink
@@ -41,6 +42,13 @@ class PlanNode:
 
     def problem(self, error: NodeError, severity: Severity = "error") -> Problem:
         return replace(self.contents.problem(error, "nodes", self.local, node=self.name), severity=severity)
+
+    @property
+    def dataset(self) -> NamedData | None:
+        """What it reads or writes outside the workflow."""
+        if self.component is None or self.type not in DATASET_TYPES:
+            return None
+        return dataset_of(vars(self.component), [node for node, _ in self.with_callers()][-1].contents.folder)
 
     def with_callers(self) -> Iterator[tuple[PlanNode, Component]]:
         node: PlanNode | None = self
@@ -147,6 +155,8 @@ class Plan:
     ops: dict[Ref, Op]
     problems: list[Problem] = field(default_factory=list)
     overwritten: set[Ref] = field(default_factory=set)
+    rereads: set[Ref] = field(default_factory=set)
+    """The scans of files that the run has written before them."""
     shared_targets: set[Ref] = field(default_factory=set)
     boundaries: dict[Ref, str] = field(default_factory=dict)
     """The results that an incremental run must store, and why."""

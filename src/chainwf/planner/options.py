@@ -10,10 +10,12 @@ from chainwf.core.workflow.document import Workflow, contents
 from chainwf.core.workflow.header import RunDefaults
 from chainwf.engines.duckdb.engine import DUCKDB
 from chainwf.engines.spark.capabilities import SPARK
+from chainwf.planner.binding.rehearsal import Rehearsal
 from chainwf.planner.ops import Plan
 from chainwf.planner.passes.sampler import PreviewSampler
 
 _MAX_PREVIEW_CHAIN = 12
+_NAMING_CONNECTIONS = ("connection", "staging", "lineage")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class PlanOptions:
     """Whether a file, a connection or a right that is not there yet is only a warning."""
     incremental: bool | None = None
     """None leaves it to the workflow."""
+    dry_run: bool = False
+    rehearsal: Rehearsal | None = None
 
     def __post_init__(self) -> None:
         if self.engine not in (None, DUCKDB.name, SPARK.name) or (self.remote and self.engine == DUCKDB.name):
@@ -46,13 +50,14 @@ class PlanOptions:
     @property
     def defaults(self) -> RunDefaults:
         header = contents(self.workflow).header
-        return header.run if header and header.run else RunDefaults.model_construct()
+        found = header.run if header and header.run else RunDefaults.model_construct()
+        return found.model_copy(update=dict.fromkeys(_NAMING_CONNECTIONS)) if self.rehearsal else found
 
     @property
     def is_incremental(self) -> bool:
         """Only a run of a whole workflow over all its rows keeps state."""
         is_asked = self.defaults.incremental if self.incremental is None else self.incremental
-        return bool(is_asked) and not (self.stream or self.sampler or self.part)
+        return bool(is_asked) and not (self.stream or self.sampler or self.part or self.dry_run or self.rehearsal)
 
     @property
     def capabilities(self) -> Capabilities:

@@ -19,6 +19,7 @@ from chainwf.planner.engine_support import check_engine
 from chainwf.planner.ops import Plan
 from chainwf.planner.options import PlanOptions
 from chainwf.planner.passes.chainer import Chained, Chainer
+from chainwf.planner.passes.dry_run import without_deliveries
 from chainwf.planner.results import shown_results, unknown_results
 
 _RECURSION_LIMIT = 10_000  # sqlglot takes some 25 frames for each level of brackets.
@@ -37,7 +38,9 @@ def merge_problems(plan: Plan, options: PlanOptions, embedded: EmbeddedEngine) -
 
 
 def check_overwrites(plan: Plan, options: PlanOptions, embedded: EmbeddedEngine) -> Plan:
-    return replace(plan, problems=plan.problems + overwrites.warnings(plan, options.stream))
+    return replace(
+        plan, problems=plan.problems + ([] if options.rehearsal else overwrites.warnings(plan, options.stream))
+    )
 
 
 def sort_problems(plan: Plan, options: PlanOptions, embedded: EmbeddedEngine) -> Plan:
@@ -68,7 +71,11 @@ def prune(plan: Plan, options: PlanOptions, embedded: EmbeddedEngine) -> Plan:
     return options.sampler.cut(plan, shown_results(plan, options), embedded) if options.sampler else plan
 
 
-PASSES = (merge_problems, check_overwrites, check_engine, check_upkeep, sort_problems, check_stream, prune)
+def dry(plan: Plan, options: PlanOptions, embedded: EmbeddedEngine) -> Plan:
+    return without_deliveries(plan) if options.dry_run else plan
+
+
+PASSES = (merge_problems, check_overwrites, check_engine, check_upkeep, sort_problems, check_stream, prune, dry)
 
 
 def make_plan(
@@ -76,7 +83,7 @@ def make_plan(
 ) -> Plan:
     """The plan, with all its problems. `inputs` take the place of nodes."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    planning.host = options.host
+    planning.host, planning.rehearsal = options.host, options.rehearsal
     if options.stream and planning.pins is None:
         planning.pins = {}
     scope = Scope(contents(options.workflow), options.params, Path.cwd(), replaced=inputs or {})
@@ -93,7 +100,8 @@ def first_plan(
     plan, document = make_plan(options, planning, embedded, inputs), contents(options.workflow)
     missing = []
     if planning.running:
-        for name in lacking(document, options.params):
+        is_wanting = not options.rehearsal or any(op.step is None and not op.node.component for op in plan.ops.values())
+        for name in lacking(document, options.params) if is_wanting else ():
             message, hint = f"the parameter '{name}' needs a value", f"give it with  -p {name}=VALUE"
             missing.append(document.problem(NodeError(message, hint, code="missing_parameter"), "params", name))
         if plan.errors and not missing and _settle(plan):

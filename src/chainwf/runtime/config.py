@@ -29,7 +29,7 @@ class RunConfig(PlanOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "host", replace(self.host, cursor_notes=_cursor_notes))
+        object.__setattr__(self, "host", replace(self.host, cursor_notes=partial(_cursor_notes, not self.dry_run)))
         if self.full_refresh:
             object.__setattr__(self, "incremental", True)
 
@@ -59,9 +59,10 @@ class RunConfig(PlanOptions):
 
 
 @contextmanager
-def _cursor_notes(name: str) -> Iterator[Notes]:
+def _cursor_notes(is_kept: bool, name: str) -> Iterator[Notes]:
     from chainwf.runtime.state.checkpoint import Checkpoint  # It loads Arrow, which most runs do without.
     from chainwf.runtime.state.local_stores import CursorFile
 
     yield (checkpoint := Checkpoint(CursorFile(name))).notes("")
-    checkpoint.commit()
+    if is_kept:
+        checkpoint.commit()

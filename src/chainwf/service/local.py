@@ -9,8 +9,10 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chainwf.connectors.urls import without_secrets
+from chainwf.core import confinement
 from chainwf.core.errors import ChainwfError, NodeError, Problem, excerpt, invalid, storable
 from chainwf.core.folders import data_home
 from chainwf.core.plan.backoff import with_backoff
@@ -19,6 +21,9 @@ from chainwf.core.workflow.document import contents
 from chainwf.runtime.config import RunConfig
 from chainwf.runtime.journal import Journal
 from chainwf.runtime.scripts.catalogue import FOLDER, Catalogue
+
+if TYPE_CHECKING:
+    from chainwf.runtime.batch.run import BatchRun
 
 
 def host(workspace: str = "default") -> Host:
@@ -61,6 +66,16 @@ def journalled(config: RunConfig, workspace: str = "default", scheduled_time: fl
     finally:
         told = [{k: storable(v) if isinstance(v, str) else v for k, v in asdict(p).items()} for p in problems[:200]]
         journal.close(state, told)
+
+
+def execute(run: "BatchRun", id: str | None = None) -> None:
+    """With OpenLineage events, if the workflow or the environment says where they go."""
+    url = None if confinement.current() else os.environ.get("OPENLINEAGE_URL")
+    if run.config.dry_run or not (url or run.config.defaults.lineage):
+        return run.execute()
+    from chainwf.analysis.lineage.open_lineage import execute_reporting
+
+    return execute_reporting(run, id or os.urandom(12).hex(), url)
 
 
 def _post_failure(config: RunConfig, run: str, problems: list[Problem]) -> Problem | None:

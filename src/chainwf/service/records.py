@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from chainwf.analysis.charts.pictures import Column, Page, Picture
 from chainwf.core.errors import Problem
+from chainwf.core.plan.datasets import DatasetKind
 
 Role = Literal["admin", "editor", "viewer"]
 SharedRole = Literal["editor", "viewer"]
@@ -243,6 +244,14 @@ class Inspected(Page):
     problems: list[Problem]
 
 
+class OutlinedDataset(TypedDict):
+    node: str
+    is_written: bool
+    kind: DatasetKind
+    name: str
+    connection: str | None
+
+
 class Outline(TypedDict):
     """What the service needs of a workflow's text. `triggers` is None if they cannot be read."""
 
@@ -254,6 +263,7 @@ class Outline(TypedDict):
     charts: list[str]
     triggers: list[dict[str, Any]] | None
     on_failure: str | None
+    datasets: NotRequired[list[OutlinedDataset]]
 
 
 class ChartOf(TypedDict):

@@ -167,11 +167,19 @@ def text_of(name: str) -> str:
     return Path(__file__).with_name(f"{name}.yaml").read_text()
 
 
+def tests_of(name: str) -> str:
+    return Path(__file__).parent.joinpath("tests", f"{name}.yaml").read_text()
+
+
 def create(name: str, folder: Path) -> list[Path]:
     """Write a template's files, the workflow first. No file is overwritten."""
     if name not in TEMPLATES:
         raise invalid(f"no template '{name}'", suggest(name, TEMPLATES, "templates"))
-    makers = {"workflow.yaml": lambda: text_of(name), **TEMPLATES[name].data}
+    own: dict[str, Callable[[], str]] = {
+        "workflow.yaml": partial(text_of, name),
+        "workflow.test.yaml": partial(tests_of, name),
+    }
+    makers = own | TEMPLATES[name].data
     files = {folder / file: make for file, make in makers.items()}
     try:
         if taken := [path for path in files if path.exists()]:

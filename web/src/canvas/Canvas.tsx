@@ -73,7 +73,8 @@ export function Canvas({ drawing, selected, select, move, children, ...rest }: P
     drawing.links.map((link) => [
       link,
       selected.includes(idOf(link)),
-      drawing.cards.get(link.target)?.state === "running",
+      drawing.cards.get(link.target)?.state === "running" ||
+        [link.source, link.target].every((end) => drawing.cards.get(end)?.path === "value"),
       carriesRows(link, drawing) && drawing.flows.get(refOf(link.source, link.port)),
     ]),
   );

@@ -19,6 +19,8 @@ export type Card = {
   state?: Api["Stage"]["state"];
   outcome?: string;
   loss?: Loss;
+  /** Its part in the path of the column that is being traced. */
+  path?: "value" | "rows" | "none";
 };
 export type CardNode = Node<Card, "card">;
 
@@ -57,6 +59,7 @@ export const NodeCard = memo(({ id, data, isConnectable }: NodeProps<CardNode>) 
     <div
       className={`node ${data.problem?.severity ?? ""}`}
       data-state={data.state}
+      data-path={data.path}
       title={data.problem?.message ?? data.caption}
     >
       <div className="head">

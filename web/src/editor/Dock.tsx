@@ -2,6 +2,9 @@ import { Maximize2, Minimize2, Play } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import type { Drawing } from "../canvas/drawing";
+import { Lineage } from "../changes/Lineage";
+import { Tests } from "../changes/Tests";
+import type { Tracing } from "../changes/tracing";
 import type { Doc } from "../document/parsing";
 import type { Placed } from "../forms/context";
 import { RunPanel } from "../runs/RunPanel";
@@ -16,7 +19,7 @@ import type { LatestRun } from "./latestRun";
 import { Preview } from "./Preview";
 import { ProblemList } from "./ProblemList";
 
-export const DOCKS = ["Preview", "Profile", "Left out", "Problems", "Results"] as const;
+export const DOCKS = ["Preview", "Profile", "Left out", "Lineage", "Problems", "Tests", "Results"] as const;
 export type DockTab = (typeof DOCKS)[number];
 
 interface Props {
@@ -27,6 +30,7 @@ interface Props {
   checking: ReturnType<typeof useCheck>;
   latest: LatestRun;
   counting: Counting;
+  tracing: Tracing;
   store: () => Promise<number | undefined>;
   actions?: Actions;
   tab: DockTab;
@@ -35,7 +39,7 @@ interface Props {
 }
 
 /** The panel under the canvas. */
-export function Dock({ checking, counting, latest, store, tab, choose, show, ...shared }: Props) {
+export function Dock({ checking, counting, tracing, latest, store, tab, choose, show, ...shared }: Props) {
   const { check, isCurrent, failure } = checking;
   const { name, doc, node } = shared;
   const [height, bar] = useSplitter("bottom panel", "y", innerHeight * 0.38);
@@ -69,6 +73,8 @@ export function Dock({ checking, counting, latest, store, tab, choose, show, ...
             actions={shared.actions}
           />
         )}
+        {tab === "Lineage" && <Lineage tracing={tracing} check={check} node={node} />}
+        {tab === "Tests" && <Tests name={name} text={withoutLayout(doc)} />}
         {tab === "Problems" && <ProblemList check={check} open={show} />}
         {tab === "Results" && <Results latest={latest} doc={doc} node={node} store={store} />}
       </section>

@@ -4,6 +4,8 @@ import { useCatalogue } from "../api/catalogue";
 import { useCounted, useDrawing } from "../canvas/drawing";
 import { useView } from "../canvas/framing";
 import { Palette, SEARCH } from "../canvas/Palette";
+import { Witnesses } from "../changes/SaveTest";
+import { useLit, useTracing } from "../changes/tracing";
 import { needsValues, RunDialog } from "../runs/RunDialog";
 import { useSession } from "../shell/session";
 import { Tabs } from "../ui/controls";
@@ -56,7 +58,8 @@ export function Editor({ name, opened }: { name: string; opened: Opened }) {
     run: shownRun,
     showsRun: dock === "Results",
   });
-  const drawing = useCounted(drawn, counting.counts);
+  const tracing = useTracing(name, withoutLayout(sound), dock === "Lineage" ? node?.name : undefined);
+  const drawing = useLit(useCounted(drawn, counting.counts), tracing);
   const view = useView(drawing, selected);
   const possible = actionsOn(draft, drawing, catalogue, view);
   const actions = writable && !doc.broken ? possible : undefined;
@@ -127,6 +130,7 @@ export function Editor({ name, opened }: { name: string; opened: Opened }) {
             node={node?.name}
             checking={checking}
             counting={counting}
+            tracing={tracing}
             latest={{ ...latest, follow }}
             store={saving.store}
             actions={actions}
@@ -152,6 +156,7 @@ export function Editor({ name, opened }: { name: string; opened: Opened }) {
               {node?.type === "read" && actions && <FileReading key={node.name} node={node} draft={draft} />}
               {node?.type === "placeholder" && actions && <Placeholder name={node.name} edit={draft.edit} />}
               {node && actions && <Advice node={node} advice={check?.advice ?? []} edit={draft.edit} />}
+              {node && actions && check && <Witnesses name={name} text={doc.text} node={node.name} check={check} />}
             </>
           )}
         </aside>

@@ -3,6 +3,7 @@ import {
   Copy,
   Download,
   FileOutput,
+  FlaskConical,
   History,
   Keyboard,
   Pencil,
@@ -61,6 +62,7 @@ export function Toolbar({ name, draft, saving: { isBusy, newer, catchUp }, comma
       <Button icon={History} {...labelled(commands.versions)} />
       {writable && <Button icon={Copy} {...labelled(commands.duplicate)} />}
       {writable && <Button icon={FileOutput} {...labelled(commands.export)} />}
+      {writable && <Button icon={FlaskConical} {...labelled(commands.dryRun)} />}
       <Button icon={Download} {...labelled(commands.download)} />
       <Button icon={Keyboard} label="Keyboard shortcuts" title="Commands and keys (Ctrl+K)" onClick={list} />
       {writable && (

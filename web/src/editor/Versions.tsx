@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, got } from "../api/client";
 import { fetchWorkflow } from "../api/workflows";
+import { Outputs } from "../changes/Outputs";
 import { useSession } from "../shell/session";
 import { Ago } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -65,7 +66,16 @@ export function Versions({ name, draft, close }: { name: string; draft: Draft; c
               ))}
             </select>
           </label>
-          <Loaded query={texts}>{([before, after]) => <Difference before={before.text} after={after.text} />}</Loaded>
+          <Loaded query={texts}>
+            {([before, after]) => (
+              <>
+                {writable && before.text !== after.text && (
+                  <Outputs name={name} before={before.text} text={after.text} />
+                )}
+                <Difference before={before.text} after={after.text} />
+              </>
+            )}
+          </Loaded>
         </div>
       </div>
     </Dialog>

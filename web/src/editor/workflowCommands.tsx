@@ -1,4 +1,5 @@
 /** What can be done to the workflow as a whole. The toolbar has a button for each. */
+import { DryRun } from "../changes/DryRun";
 import { mapping } from "../document/parsing";
 import { RunDialog } from "../runs/RunDialog";
 import { ScheduleDialog } from "../schedules/ScheduleDialog";
@@ -39,6 +40,11 @@ export function useWorkflowCommands({ name, draft, saving, run, open, reveal }: 
       keys: ["Ctrl+Shift+Enter"],
       scope,
       act: () => open((close) => <RunDialog workflow={name} doc={doc} start={start} close={close} />),
+      disabled: cannotRun,
+    },
+    dryRun: {
+      label: "Dry run",
+      act: () => open((close) => <DryRun name={name} text={doc.text} close={close} />),
       disabled: cannotRun,
     },
     undo: { label: "Undo", keys: ["Ctrl+Z"], scope, act: revealing(draft.undo) },

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import type { Api } from "../api/client";
+import { SaveTest } from "../changes/SaveTest";
 import { LazyCharts } from "../charts/LazyCharts";
 import { refOf, splitRef } from "../document/graph";
 import { Profile } from "../editor/Profile";
@@ -27,6 +28,7 @@ export function ResultPane({ draft, node, inputs, add, view }: PaneProps & { vie
     <Pane
       {...{ draft, result, summary }}
       isOwn
+      button={view === "Preview" && <SaveTest name={draft.name} text={draft.doc.text} result={result} />}
       title={
         <>
           {inputs.length > 0 && view === "Preview" && <span className="badge blue">Out</span>}

@@ -1,4 +1,5 @@
 import type { Api } from "../api/client";
+import { useParameters } from "../api/parameters";
 import { type Doc, mapping, scalar } from "../document/parsing";
 import { TextField } from "../ui/controls";
 
@@ -18,7 +19,9 @@ export function parametersOf(doc: Doc) {
 
 /** A field named `$NAME` for each parameter. An empty one stands for the default. */
 export function Parameters({ doc, values = {} }: { doc: Doc; values?: Api["Run"]["params"] }) {
-  return parametersOf(doc).map(({ name, usual, required, type, about }) => {
+  const ofWorkspace = new Map(useParameters().data);
+  return parametersOf(doc).map(({ name, type, about, ...own }) => {
+    const [usual, required] = [ofWorkspace.get(name) ?? own.usual, own.required && !ofWorkspace.has(name)];
     const value = Object.hasOwn(values, name) ? String(values[name]) : "";
     return (
       <TextField

@@ -5,19 +5,20 @@ import { useDialog } from "../ui/Dialog";
 import { Page } from "../ui/Page";
 import { Audit } from "./Audit";
 import { Connections } from "./Connections";
+import { Parameters } from "./Parameters";
 import { PasswordDialog } from "./PasswordDialog";
 import { Sharing } from "./Sharing";
 import { Teams } from "./Teams";
 import { Tokens } from "./Tokens";
 import { Users } from "./Users";
 
-const PARTS = { Connections, Sharing, Tokens, Users, Teams, Audit };
+const PARTS = { Connections, Parameters, Sharing, Tokens, Users, Teams, Audit };
 
 export function SettingsPage({ part }: { part?: string }) {
   const { me } = useSession();
   const [, go] = useLocation();
   const [dialog, open] = useDialog();
-  const names = (Object.keys(PARTS) as (keyof typeof PARTS)[]).slice(0, me.role === "admin" ? undefined : 3);
+  const names = (Object.keys(PARTS) as (keyof typeof PARTS)[]).slice(0, me.role === "admin" ? undefined : 4);
   const chosen = names.find((name) => name.toLowerCase() === part) ?? "Connections";
   const Part = PARTS[chosen];
   return (

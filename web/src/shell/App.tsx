@@ -5,6 +5,7 @@ import { Link, Redirect, Route, Router, Switch, useLocation } from "wouter";
 import { AlertsPage } from "../alerts/AlertsPage";
 import { catalogueQuery } from "../api/catalogue";
 import { type Api, api, got, Refused } from "../api/client";
+import { DatasetsPage } from "../changes/DatasetsPage";
 import { DashboardsPage } from "../dashboards/DashboardsPage";
 import { FilesPage } from "../files/FilesPage";
 import { LogPage } from "../logs/LogPage";
@@ -111,6 +112,7 @@ function Pages() {
       <Route path="/alerts" component={AlertsPage} />
       <Route path="/logs" component={LogsPage} />
       <Route path="/logs/:name">{({ name }) => <LogPage name={name} />}</Route>
+      <Route path="/lineage" component={DatasetsPage} />
       <Route path="/files" component={FilesPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/settings/:part?">{({ part }) => <SettingsPage part={part} />}</Route>

@@ -12,6 +12,7 @@ import {
   Settings,
   Shapes,
   Sun,
+  Waypoints,
   Workflow,
   X,
 } from "lucide-react";
@@ -33,6 +34,7 @@ const PAGES = {
   Dashboards: LayoutDashboard,
   Schedules: CalendarClock,
   Files: Folder,
+  Lineage: Waypoints,
   Settings,
 };
 

@@ -23,7 +23,6 @@ from chainwf.core.plan.relations import Relation, Resident, Statement
 from chainwf.core.plan.schema import INSTANT, NUMBER, ORDER, UNTYPED, Column
 from chainwf.core.plan.steps import Pass, Probe, Query
 from chainwf.core.sql import functions, trees
-from chainwf.core.sql.syntax import folded
 from chainwf.core.workflow.graph import Ref
 from chainwf.engines.duckdb import DuckDBEngine
 from chainwf.engines.duckdb.engine import DuckDBSession
@@ -54,6 +53,8 @@ class Replay:
         self._plan, self._engine, self._seconds = plan, engine, seconds
         self.work = 0
         """How many operations it has run."""
+        self.sources: dict[Ref, exp.Query] = {}
+        """Their rows in the latest replay."""
         self._by_name = {str(ref): ref for ref in plan.ops}
 
     def witness(
@@ -67,7 +68,8 @@ class Replay:
                 with suppress(_Impossible, NodeError):
                     for times in _MULTIPLES:
                         with suppress(_BranchNotTaken):
-                            return self._first(session, op, query, dict(self._sources(origins, solution, times)), kept)
+                            self.sources = dict(self._sources(origins, solution, times))
+                            return self._first(session, op, query, self.sources, kept)
             finally:
                 watch.cancel()
                 for rows in kept:
@@ -106,7 +108,7 @@ class Replay:
                 pending[op.ref] = chain | {str(op.ref): tree}
         first = trees.select("SELECT to_json(chainwf_row) FROM $rows AS chainwf_row LIMIT 1", rows=query)
         for (text,) in session.values(Statement(nested(before(reads), first), tables, last.node.timezone)):
-            return {name: value for name, value in _parsed(str(text)).items() if not name.startswith(ORDER)}
+            return {name: value for name, value in parsed_row(str(text)).items() if not name.startswith(ORDER)}
         return None
 
     def _read_by(self, query: exp.Query) -> list[Ref]:
@@ -139,7 +141,7 @@ class Replay:
             items = []
             for column, cell in zip(self._plan.ops[origin.ref].full_schema, origin.cells, strict=True):
                 is_there = cell.is_used and solution.get(cell.value.null) is False
-                value = _literal(column, solution[cell.value.term]) if is_there else exp.Null()
+                value = literal_of(column, solution[cell.value.term]) if is_there else exp.Null()
                 items.append(
                     trees.named(value if column.type == UNTYPED else trees.cast(value, column.type), column.name)
                 )
@@ -162,12 +164,12 @@ def _require_no_forecast(ops: list[Op], query: exp.Query) -> None:
         if unknown and op.tree and unknown & trees.mentioned(op.tree):
             raise _Impossible
         if op.provisional and isinstance(op.node.component, Predict):
-            unknown |= {folded(op.node.component.into), "probability"}
+            unknown |= op.node.component.added()
     if unknown & trees.mentioned(query):
         raise _Impossible
 
 
-def _literal(column: Column, value: Solution) -> exp.Expr:
+def literal_of(column: Column, value: Solution) -> exp.Expr:
     kind = kind_of(column.type)
     if kind == OTHER:
         samples = [trees.cast(trees.literal(text), column.type, safely=True) for text in ("0", "[]", "{}", "00:00:00")]
@@ -186,7 +188,7 @@ def _literal(column: Column, value: Solution) -> exp.Expr:
     return trees.literal(str(Decimal(f"{int(value * 10**scale)}e-{scale}")) if scale else str(int(value)))
 
 
-def _parsed(text: str) -> dict[str, object]:
+def parsed_row(text: str) -> dict[str, object]:
     """NaN and the infinities become text, since JSON has none."""
     row: dict[str, object] = json.loads(text, parse_constant=str)
     return row

@@ -10,7 +10,7 @@ from chainwf.analysis.verifier import completeness, conflicts
 from chainwf.analysis.verifier.assertions import assertions
 from chainwf.analysis.verifier.claims import Claim, finding
 from chainwf.analysis.verifier.control import Reachability
-from chainwf.analysis.verifier.decider import Decider
+from chainwf.analysis.verifier.decider import Decider, Inputs
 from chainwf.analysis.verifier.findings import Finding, Property
 from chainwf.analysis.verifier.overlaps import overlaps
 from chainwf.analysis.verifier.replay import Replay
@@ -36,14 +36,20 @@ _CHECKED_LATER: dict[str, Property] = {
 }
 
 
-def findings_of(config: RunConfig, seconds: float = USUAL_SECONDS, budget: float = float("inf")) -> list[Finding]:
-    """In the order of the nodes. Each question to the solver has `seconds`, and all together the `budget`."""
+def findings_of(
+    config: RunConfig, seconds: float = USUAL_SECONDS, budget: float = float("inf"), inputs: Inputs | None = None
+) -> list[Finding]:
+    """In the order of the nodes. Each question to the solver has `seconds`, and all together the `budget`.
+
+    It adds to `inputs` the rows behind each witness.
+    """
     with closing(Solver(seconds, budget)) as solver, closing(DuckDBEngine(memory=_REPLAY_BYTES, threads=1)) as engine:
         plan = make_plan(replace(config, engine="duckdb"), PlanningState(), engine)
         races = {fault for op in plan.ops.values() if op.step for fault in op.faults}
         if set(plan.errors) - races:
             raise WorkflowError(plan.problems)
         trace, decider = Trace(plan, engine), Decider(solver, Replay(plan, engine, max(seconds, USUAL_SECONDS)))
+        decider.inputs = {} if inputs is None else inputs
         control = Reachability(trace, decider)
         found = [
             *map(decider.settle, (*claims_about_data(trace, decider), *assertions(trace, decider))),

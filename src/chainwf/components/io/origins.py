@@ -23,7 +23,7 @@ from chainwf.connectors.kafka.clients import Topic
 from chainwf.connectors.stores import ExternalStore
 from chainwf.core.errors import Absent, NodeError, excerpt, listing
 from chainwf.core.plan.engine import Foreseen
-from chainwf.core.plan.relations import Statement
+from chainwf.core.plan.relations import EmbeddedEngine, Statement
 from chainwf.core.plan.schema import NO_COLUMNS, REJECTS, Column, Schema
 from chainwf.core.plan.source import Source
 from chainwf.core.plan.steps import Query, Scan, Steps
@@ -255,10 +255,14 @@ class ReadOrigin:
 
 
 def sql_type(written: str, context: Context, column: str) -> str:
+    return engine_type(written, context.embedded, column)
+
+
+def engine_type(written: str, embedded: EmbeddedEngine, column: str) -> str:
     """The type that a user gave a column under `types`, as the engine spells it."""
     try:
         cast = exp.Cast(this=exp.Null(), to=parse_type("DOUBLE" if written.lower() == "number" else written))
-        return context.embedded.describe(Statement(exp.Select(expressions=[cast]), {})).columns[0].type
+        return embedded.describe(Statement(exp.Select(expressions=[cast]), {})).columns[0].type
     except (Invalid, NodeError):
         hint = "such as text, bigint, double, decimal(12, 2), boolean, date or timestamptz"
         raise NodeError(f"{excerpt(written)} is not a SQL type", hint, setting=("types", column)) from None

@@ -9,7 +9,7 @@ from sqlglot import exp
 from chainwf.components import constants
 from chainwf.components.base import Component, Context
 from chainwf.core.errors import NodeError
-from chainwf.core.plan.schema import UNTYPED, folded
+from chainwf.core.plan.schema import UNTYPED, Schema, folded
 from chainwf.core.plan.steps import Query, Steps
 from chainwf.core.sql import trees
 from chainwf.core.workflow.tree import Scalar
@@ -21,11 +21,21 @@ class Values(Component):
     rows: list[dict[str, Any]] = Field(min_length=1, description="A mapping for each row.")
 
     def steps(self, context: Context) -> Steps:
-        columns = _by_name(self.rows)
-        rows = [exp.Tuple(expressions=list(row)) for row in zip(*columns.values(), strict=True)]
-        alias = exp.TableAlias(this=trees.name("rows"), columns=list(map(trees.name, columns)))
-        values = exp.Values(expressions=rows, alias=alias)
-        return {"": Query(exp.Select(expressions=[exp.Star()], from_=exp.From(this=values)))}
+        return {"": Query(query_of_rows(self.rows, Schema()))}
+
+
+def query_of_rows(records: Sequence[dict[str, Any]], types: Schema) -> exp.Select:
+    columns = _by_name(records)
+    for name in columns:
+        if column := types.find(name):
+            cells = (record.get(name, Scalar()) for record in records)
+            columns[name] = [
+                constants.constant(cell, column.type) if isinstance(cell, Scalar) else trees.cast(value, column.type)
+                for cell, value in zip(cells, columns[name], strict=True)
+            ]
+    rows = [exp.Tuple(expressions=list(row)) for row in zip(*columns.values(), strict=True)]
+    alias = exp.TableAlias(this=trees.name("rows"), columns=list(map(trees.name, columns)))
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=exp.Values(expressions=rows, alias=alias)))
 
 
 def _by_name(rows: Sequence[dict[str, Any]]) -> dict[str, list[exp.Expr]]:

@@ -22,7 +22,7 @@ from chainwf.core.errors import NodeError
 from chainwf.core.plan.engine import BatchFunction
 from chainwf.core.plan.procedure_context import ProcedureContext
 from chainwf.core.plan.relations import Rows, Stored
-from chainwf.core.plan.schema import INTEGER, NUMBER, TEXT, Column, Schema
+from chainwf.core.plan.schema import INTEGER, NUMBER, TEXT, Column, Schema, folded
 from chainwf.core.plan.steps import BatchMap, Outcome, Procedure, Query, Steps
 from chainwf.core.plan.table import Table, require_distinct
 from chainwf.core.sql import trees
@@ -50,6 +50,10 @@ class Predict(_Applying):
     """
 
     into: str = Field("prediction", min_length=1, description="The name of the column with the prediction.")
+
+    def added(self) -> set[str]:
+        """The folded names of the columns that it may add."""
+        return {folded(self.into), "probability"}
 
     def steps(self, context: Context) -> Steps:
         rows, (signature, model) = context.table(self.input), context.model(self.model)

@@ -1,7 +1,7 @@
 """What a workflow gets by name from the place where it runs."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,8 @@ class Host:
     logs: Path = field(default_factory=lambda: data_home() / "workspaces" / "default" / "logs")
     cursor_notes: Callable[[str], AbstractContextManager[Notes]] = lambda name: nullcontext({})
     """How far a cursor has read. Changes are committed when the block ends. The runtime supplies this."""
+    drafts: Mapping[Path, str] = field(default_factory=dict)
+    """The texts that workflow files are about to get."""
 
     def connection(self, name: str, setting: str = "connection") -> str:
         if "://" in name:  # It may hold a password, so it is not repeated.
@@ -54,6 +56,8 @@ class Host:
             name = path.name.removesuffix(".yaml")
             if (text := self.saved(name)) is not None:
                 return Workflow(text, limits.files, f"{name}.yaml")
+        if (text := self.drafts.get(file := Path(os.path.normpath(path)))) is not None:
+            return Workflow(text, file.parent, str(file))
         return load(path)
 
 

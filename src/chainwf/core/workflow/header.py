@@ -67,7 +67,7 @@ class RunDefaults(Settings):
     engine: Literal["duckdb", "spark"] | None = Field(
         None, description="By default `duckdb`, or `spark` if there is a `connection`."
     )
-    memory: Size | None = Field(None, description="The engine spills to disk above this, such as `2GB`.")
+    memory: Size | None = Field(None, description="The most that the run takes, such as `2GB`.")
     connection: str | None = Field(
         None, description="Names a Spark Connect address.", json_schema_extra={"format": "connection"}
     )
@@ -76,6 +76,9 @@ class RunDefaults(Settings):
         min_length=1,
         description="A connection or a URL in S3 or HDFS, for a cluster's stored stages and a stream's state.",
         json_schema_extra={"format": "connection"},
+    )
+    lineage: str | None = Field(
+        None, description="Names where OpenLineage events go.", json_schema_extra={"format": "connection"}
     )
     spark_conf: dict[str, str] = Field({}, description="Spark's own settings.")
     incremental: bool | Literal["required"] = Field(

@@ -98,7 +98,9 @@ class _Expansion:
         context, planning = self.context, self.planner.planning
         if context.node not in planning.cache.dry_runs:
             cache = PlanningCache(planning.cache.files)
-            apart = PlanningState(planning.running, planning.now, planning.host, cache=cache)
+            apart = PlanningState(
+                planning.running, planning.now, planning.host, cache=cache, rehearsal=planning.rehearsal
+            )
             dry, probe = CallPlanner(apart, context.embedded, self.planner.tolerates_absence), Ref(context.node, PROBE)
             dry.ops[probe] = replace(context.base, ref=probe, inputs=(), waits=(), tolerates=())
             dry.paths.add([dry.ops[probe]], reads=False)

@@ -1,7 +1,7 @@
 """Read a workflow's nodes: their settings, what they refer to, and their order."""
 
 import re
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -35,6 +35,8 @@ class Node:
     """What each link that carries data leads to, by its text."""
     after: list[Ref] = field(default_factory=list)
     ports: list[str] = field(default_factory=lambda: [""])
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """As they are written, with their parameters filled in. Only a source's are kept."""
     key: Hashable | None = None
     """Equal for two nodes that mean the same, given the same inputs."""
 
@@ -106,6 +108,7 @@ def _read(name: str, given: Any, findings: Findings) -> Node:
 
 def _configure(node: Node, settings: Map, findings: Findings) -> None:
     del settings["type"]
+    node.settings = settings if node.type == "read" else {}
     component = validate(node.declaration, settings, findings)
     errors = component if isinstance(component, list) else []
     if errors and (mended := _mended(settings, errors)):

@@ -31,7 +31,7 @@ class Paths:
         self._readers: list[_Use] = []
         self._writers: list[_Use] = []
 
-    def add(self, ops: Sequence[Op], reads: bool) -> None:
+    def add(self, ops: Sequence[Op], reads: bool, writes: bool = True) -> None:
         """Take note of one node."""
         own = before = 0
         for op in ops:
@@ -46,7 +46,7 @@ class Paths:
         if component := ops[0].node.component:
             for uses, path in (
                 (self._readers, reads and component.path_read()),
-                (self._writers, component.path_written()),
+                (self._writers, writes and component.path_written()),
             ):
                 if path:
                     uses.append(_Use(path, ops, own, before & ~own, self._branches[ops[0].ref]))
@@ -76,6 +76,8 @@ class Paths:
                     plan.overwritten |= {op.ref for op in reader.ops}
                 elif _unordered(reader, writer):
                     _break(plan, reader, _report(plan, reader, writer, "reads"))
+                elif writer.own & reader.before:
+                    plan.rereads |= {op.ref for op in reader.ops}
         return plan
 
     def _review_writers(self, plan: Plan, writers: list[_Use], others: list[_Use]) -> None:

@@ -16,7 +16,7 @@ from chainwf.core.plan.engine import Foreseen
 from chainwf.core.plan.relations import EmbeddedEngine
 from chainwf.core.plan.schema import REJECTS
 from chainwf.core.plan.source import Source
-from chainwf.core.plan.steps import Expand, Inline, Pass, Query, Scan, Steps
+from chainwf.core.plan.steps import Expand, Inline, Pass, Query, Scan, Step, Steps
 from chainwf.core.sql.syntax import finished
 from chainwf.core.workflow.document import Contents
 from chainwf.core.workflow.graph import Ref
@@ -25,6 +25,7 @@ from chainwf.planner.binding.context import NodeContext, Unavailable
 from chainwf.planner.binding.nodes import Node, read_nodes
 from chainwf.planner.binding.paths import Paths
 from chainwf.planner.binding.recent_nodes import Recent
+from chainwf.planner.binding.rehearsal import require_local
 from chainwf.planner.binding.state import PlanningState, ReadScope
 from chainwf.planner.ops import Op, Plan, PlanNode
 
@@ -78,7 +79,8 @@ class Planner:
         self.problems += problems
         faults = [p for p in (*document.problems, *problems) if p.severity == "error"]
         faults += map(scope.caller.problem, misuses) if scope.caller else []
-        for node in nodes:
+        rehearsal = self.planning.rehearsal
+        for node in rehearsal.needed(nodes) if rehearsal and not scope.prefix else nodes:
             self._add_node(node, scope, tuple(faults))
         names = [node.name for node in nodes]
         absent = [name for name in scope.replaced if name not in names]
@@ -108,20 +110,39 @@ class Planner:
 
     def _add_node(self, node: Node, scope: Scope, faults_of_file: tuple[Problem, ...]) -> None:
         context = self._context(node, scope)
-        replacement = scope.replaced.get(node.name)
+        replacements, ports = self._replacements(node, scope), node.ports
         try:
-            if replacement:
-                _add_replacement(replacement, node.ports, context)
+            if replacements:
+                ports = [port for port in ports if port in (*replacements, "rejects")]
+                _add_replacements(replacements, ports, self._ports_read(node, scope), context)
+            elif self.planning.rehearsal and node.declaration.is_output and node.refs:
+                context.add({"": Pass(context.result(next(iter(node.refs))))}, ports)
             elif node.component:
+                if self.planning.rehearsal:
+                    require_local(node, context.node)
                 self._add_known_steps(node, context)
         except Unavailable:
             pass
         except NodeError as error:
             context.errors.append(error)
-        made = context.operations(node.ports, self._report(node, context) or faults_of_file)
+        made = context.operations(
+            node.ports if context.errors else ports, self._report(node, context) or faults_of_file
+        )
         self.ops |= {op.ref: op for op in made}
         self.by_node[context.node] = made
-        self.paths.add(made, reads=replacement is None)
+        self.paths.add(made, reads=not replacements, writes=not self.planning.rehearsal)
+
+    def _replacements(self, node: Node, scope: Scope) -> Mapping[str, Ref | Source]:
+        """By port."""
+        if replacement := scope.replaced.get(node.name):
+            return {"": replacement}
+        return self.planning.rehearsal.ports_of(scope.prefix + node.name) if self.planning.rehearsal else {}
+
+    def _ports_read(self, node: Node, scope: Scope) -> set[str]:
+        nodes, rehearsal = self._read(scope).nodes, self.planning.rehearsal
+        if rehearsal and not scope.prefix:
+            nodes = [one for one in rehearsal.needed(nodes) if not rehearsal.ports_of(one.name)]
+        return {ref.port for one in nodes for ref in one.refs.values() if ref.node == node.name}
 
     def _report(self, node: Node, context: NodeContext) -> tuple[Problem, ...]:
         """Note a node's problems, and give the errors among them."""
@@ -139,8 +160,8 @@ class Planner:
         assert document.header
         refs = {text: scope.outside.get(text) or scope.inside(ref) for text, ref in node.refs.items()}
         inputs = tuple(ref for ref in refs.values() if ref in self.ops)
-        if replacement := scope.replaced.get(node.name):
-            refs, inputs = {}, (replacement,) if isinstance(replacement, Ref) else ()
+        if replacement := self._replacements(node, scope):
+            refs, inputs = {}, tuple(rows for rows in replacement.values() if isinstance(rows, Ref))
         zone, caller = document.header.timezone, scope.caller
         plan_node = PlanNode(
             name, node.name, node.type, node.declaration, node.component, document, zone, caller, inputs
@@ -209,10 +230,15 @@ def _as_input(op: Op) -> object:
     return op.ref, op.schema, op.stored_schema, op.order, not op.model, tuple(c.levels for c in op.schema or ())
 
 
-def _add_replacement(rows: Ref | Source, ports: list[str], context: NodeContext) -> None:
-    if set(ports) - {"", "rejects"}:
-        raise NodeError("rows cannot take the place of a node that has named ports")
-    if isinstance(rows, Ref):
-        context.refs["input"] = rows
-    step = Pass(context.result("input")) if isinstance(rows, Ref) else Scan(rows)
-    context.add({"": step, "rejects": Scan(FixedRows(REJECTS))}, ports)
+def _add_replacements(
+    given: Mapping[str, Ref | Source], ports: list[str], read: set[str], context: NodeContext
+) -> None:
+    if (read | set(given)) - set(ports):
+        hint = "in a test, give rows for each port that is read, as NODE.PORT"
+        raise NodeError("rows cannot take the place of a node that has named ports", hint)
+    steps: dict[str, Step] = {"rejects": Scan(FixedRows(REJECTS))}
+    for port, rows in given.items():
+        if isinstance(rows, Ref):
+            context.refs["input"] = rows
+        steps[port] = Pass(context.result("input")) if isinstance(rows, Ref) else Scan(rows)
+    context.add(steps, ports)

@@ -13,6 +13,7 @@ from chainwf.core.plan.steps import Outcome
 from chainwf.core.workflow.document import Contents
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.binding.nodes import Node
+from chainwf.planner.binding.rehearsal import Rehearsal
 
 
 class ReadScope(NamedTuple):
@@ -54,6 +55,7 @@ class PlanningState:
     pins: Mapping[str, Any] | None = None
     """For a stream, the columns that its sources have been given."""
     cache: PlanningCache = field(default_factory=PlanningCache)
+    rehearsal: Rehearsal | None = None
 
     def without(self, nodes: Collection[str]) -> Self:
         """As if these nodes had never been opened or run."""

@@ -29,6 +29,11 @@ class BatchRun(BaseRun):
         """Run every stage that can run. If any node failed, raises RunError at the end."""
         StageScheduler(self, self._replanner).execute()
 
+    @property
+    def plan(self) -> Plan:
+        """The latest."""
+        return self._replanner.chained.plan
+
     def result(self, ref: Ref) -> Statement | None:
         """The query for a shown result, in its order. A skipped one has no rows, and perhaps no columns."""
         op = self._replanner.chained.plan.ops[ref]

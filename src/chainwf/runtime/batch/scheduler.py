@@ -53,7 +53,7 @@ class StageScheduler:
         if problems := dict.fromkeys([*self._problems, *replanner.readiness.faults]):
             raise RunError(problems)
         for ref, op in replanner.chained.plan.ops.items():
-            if isinstance(op.step, Scan) and ref.node in self._counted:
+            if isinstance(op.step, Scan) and ref.node in self._counted and not self._run.config.dry_run:
                 op.step.source.acknowledge()
         replanner.reuse.tidy(replanner.chained)
 
@@ -84,6 +84,8 @@ class StageScheduler:
 
     def _commit(self, op: Op, sink: Sink) -> None:
         token = f"{self._token} {op.ref}"
+        if self._run.config.dry_run:
+            return
         note_batch_write(op, self._replanner.chained.plan)
         if self._run.config.is_incremental:
             sink.spare_unchanged()

@@ -67,7 +67,7 @@ class RequestMiddleware:
             return receive
         is_upload = scope["method"] == "PUT" and path.startswith(f"{API}/files/")
         most = _MAX_PUBLIC_BYTES if is_public else self._most_upload if is_upload else MAX_BODY_BYTES
-        most = MAX_POST_BYTES if path.rpartition("/")[0] == f"{API}/logs" else most
+        most = MAX_POST_BYTES if path.rpartition("/")[0] == f"{API}/logs" or path == f"{API}/project" else most
         return _limited(receive, int(headers.get(b"content-length", 0)), most)
 
 

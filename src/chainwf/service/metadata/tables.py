@@ -18,7 +18,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 """The migration that leads to these tables."""
 
 metadata = MetaData()
@@ -112,6 +112,10 @@ state_keys = Table(
 read_settings = Table(
     "read_settings", metadata, _key("workspace", within="workspaces.name"), _key("path"), _required("settings", JSON)
 )
+parameters = Table(
+    "parameters", metadata, _key("workspace", within="workspaces.name"), _key("name"), _required("value")
+)
+pushes = Table("pushes", metadata, _key("workspace", within="workspaces.name"), _key("path"), _required("digest"))
 dashboards = Table(
     "dashboards", metadata, _key("workspace", within="workspaces.name"), _key("name"), _required("charts", JSON)
 )

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from chainwf.core.errors import excerpt, suggest
 from chainwf.service import versions
+from chainwf.service.accounts import parameters
 from chainwf.service.accounts.access import Caller, WorkspaceAccess, enter
 from chainwf.service.metadata.store import Query, Row, Writing
 from chainwf.service.metadata.tables import logs, runs, stages
@@ -53,7 +54,7 @@ def submit(
     with access.store.writing() as writing:
         saved = versions.found(writing, access.workspace, name, version)
         if not (id := started_with(writing, saved, access.caller, key, params=params, earlier=None, stream=stream)):
-            require_params(saved["outline"], params)
+            require_params(saved["outline"], params, parameters.of(writing, access.workspace))
             if stream:
                 require_no_stream(writing, saved)
             facts = {"params": params, "priority": priority, "options": keyed(options, key), "stream": stream}
@@ -185,10 +186,11 @@ def lacking_params(outline: Outline, given: Mapping[str, object]) -> list[str]:
     return [name for name, is_required in outline["params"].items() if is_required and name not in given]
 
 
-def require_params(outline: Outline, given: Mapping[str, object]) -> None:
+def require_params(outline: Outline, given: Mapping[str, object], usual: Mapping[str, str]) -> None:
+    """`usual` are the workspace's defaults."""
     declared = outline["params"]
     unknown = given.keys() - declared.keys() - {"scheduled_time"}
     if unknown and outline["nodes"]:
         raise Refusal(f"no parameter {excerpt(min(unknown))}", suggest(min(unknown), declared, "parameters"))
-    if lacking := lacking_params(outline, given):
+    if lacking := lacking_params(outline, {**usual, **given}):
         raise Refusal(f"the parameter '{lacking[0]}' needs a value")

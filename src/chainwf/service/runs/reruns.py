@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from chainwf.core.errors import excerpt, suggest
 from chainwf.runtime.journal import new_run_id
 from chainwf.service import versions
+from chainwf.service.accounts import parameters
 from chainwf.service.accounts.access import Caller
 from chainwf.service.metadata.store import Reading, Row
 from chainwf.service.metadata.tables import runs, stamp
@@ -45,7 +46,11 @@ def rerun(
     outline = sandbox.ask(access, authoring.outline, run["workflow"], text)[0] if text else saved["outline"]
     if node is not None and node not in outline["nodes"]:
         raise Refusal(f"no node {excerpt(node)}", suggest(node, outline["nodes"], "nodes"))
-    identity: Row = {"earlier": id if params is None else None, "params": _params_for(run, outline, params or {})}
+    usual = parameters.stored(access.store, access.workspace)
+    identity: Row = {
+        "earlier": id if params is None else None,
+        "params": _params_for(run, outline, params or {}, usual),
+    }
     facts = _carried_over(run, outline, node, key) | identity | {"text": text}
     with access.store.writing() as writing:
         if params is None:
@@ -72,14 +77,14 @@ def _version_for(reading: Reading, run: Row, latest: bool | None) -> Row:
     return versions.found(reading, run["workspace"], run["workflow"], run["version"])
 
 
-def _params_for(run: Row, outline: Outline, changes: Mapping[str, object]) -> Row:
+def _params_for(run: Row, outline: Outline, changes: Mapping[str, object], usual: Mapping[str, str]) -> Row:
     """The run's own, less those that the version no longer has."""
     known = {*outline["params"], "scheduled_time"}
     params = {name: value for name, value in run["params"].items() if name in known} | dict(changes)
     given = {name: value for name, value in params.items() if value is not None}
-    if lacking := lacking_params(outline, given):
+    if lacking := lacking_params(outline, {**usual, **given}):
         raise Refusal(f"the workflow needs a value for the parameter '{lacking[0]}'", "rerun it with parameters")
-    require_params(outline, params)
+    require_params(outline, params, usual)
     return given
 
 

@@ -18,7 +18,7 @@ import sqlalchemy as sa
 from chainwf.core.confinement import Confinement
 from chainwf.core.errors import ChainwfError, NodeError
 from chainwf.service import state_keys, versions
-from chainwf.service.accounts import connections
+from chainwf.service.accounts import connections, parameters
 from chainwf.service.accounts.access import WorkspaceAccess, home_of
 from chainwf.service.metadata.store import Store
 from chainwf.service.metadata.tables import shares, users
@@ -83,6 +83,7 @@ def answers_for(store: Store, workspace: str) -> Answers:
         "fetch run": fetch_run,
         "connection": partial(connections.url_of, store, workspace),
         "workflow": partial(versions.latest_text, store, workspace),
+        "parameters": partial(parameters.stored, store, workspace),
         "state key": partial(state_keys.of_workflow, store, workspace),
     }
 

@@ -10,7 +10,7 @@ from chainwf.service.records import Saved, Template
 from chainwf.service.refusals import Conflict, NotFound
 from chainwf.service.sandbox.pool import Sandbox
 from chainwf.service.workflows import schedules, submission
-from chainwf.templates import TEMPLATES, text_of
+from chainwf.templates import TEMPLATES, tests_of, text_of
 
 _OUTPUTS = re.compile(r"(?m)^ +(path|default): out(?=/|$)")
 _BROUGHT = re.compile(r"(?m)^ +(sample|default|path|workflow|key_file): (?=(data|parts)/)")
@@ -45,6 +45,9 @@ def use(access: WorkspaceAccess, sandbox: Sandbox, template: str) -> Saved:
             with files.receiving(access, home + path, replace=True) as file:
                 file.write(text.encode())
     saved = submission.save(access, sandbox, name, text_of_copy(template, name, home).encode(), 0, draft=False)
+    if not files.resolved(access, tests := f"{name}.test.yaml").exists():
+        with files.receiving(access, tests, replace=False) as file:
+            file.write(tests_of(template).encode())
     for schedule in schedules.listed(access, name, _MAX_TRIGGERS):
         schedules.pause(access, schedule["id"], True)
     return saved

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from chainwf.core.errors import listing
+from chainwf.service import files
 from chainwf.service.accounts.access import WorkspaceAccess
 from chainwf.service.metadata import dashboard_references
 from chainwf.service.metadata.store import Reading, Writing
@@ -35,6 +36,10 @@ def rename(access: WorkspaceAccess, sandbox: Sandbox, old: str, new: str) -> Non
         _rename_in_dashboards(writing, workspace, old, new)
         dashboard_references.follow_rename(writing, workspace, old, new)
         access.note(writing, "rename workflow", f"{old} to {new}")
+    with access.in_step():
+        before, after = (files.resolved(access, f"{name}.test.yaml") for name in (old, new))
+        if before.is_file() and not after.exists():
+            before.rename(after)
 
 
 def _texts_that_may_call(access: WorkspaceAccess, name: str) -> dict[str, str]:

@@ -10,12 +10,13 @@ from chainwf.core.errors import Problem, WorkflowError, excerpt
 from chainwf.service.accounts.access import WorkspaceAccess
 from chainwf.service.metadata import dashboard_references
 from chainwf.service.metadata.dashboard_references import DashboardKey
-from chainwf.service.metadata.store import Row
+from chainwf.service.metadata.store import Row, Writing
 from chainwf.service.metadata.tables import stamp, triggers, versions, workflows
 from chainwf.service.records import Outline, Saved, SavedWorkflow, Version
 from chainwf.service.refusals import Conflict, Refusal
 from chainwf.service.versions import NAME, found, missing
 from chainwf.service.workflows import names, schedules
+from chainwf.service.workflows.arrivals import Present
 
 _LISTED = (
     sa.select(*(workflows.c[name] for name in SavedWorkflow.__annotations__))
@@ -75,24 +76,32 @@ def save(
             if not current:
                 raise Conflict(f"'{name}' was deleted or renamed in the meantime")
             raise Conflict(f"{current['author']} has saved version {current['version']} of '{name}'")
-        if not (current or restore):
-            names.vacate(writing, access.workspace, name)
-        version = (writing.value(sa.select(sa.func.max(versions.c.version)).filter_by(**key)) or 0) + 1
-        facts = {"version": version, "author": access.caller.name}
-        writing.insert(versions, **key, **facts, text=text, outline=outline, created=stamp())
-        writing.put(
-            workflows,
-            key,
-            **facts,
-            description=outline["description"],
-            charts=outline["charts"] or None,
-            updated=stamp(),
-        )
-        remarks = schedules.replace(writing, access.workspace, name, outline, present)
+        version, remarks = add_version(writing, access, name, text, outline, present, restore)
         if paused:
             writing.update(triggers, {"workspace": access.workspace, "workflow": name}, paused=True, due=None)
-        access.note(writing, "save workflow", f"{name}, version {version}")
     return Saved(name=name, version=version, problems=[*problems, *remarks])
+
+
+def add_version(
+    writing: Writing,
+    access: WorkspaceAccess,
+    name: str,
+    text: str,
+    outline: Outline,
+    present: Present,
+    restore: bool = False,
+) -> tuple[int, list[Problem]]:
+    """Its number, and what there is to say of its schedules."""
+    key = {"workspace": access.workspace, "name": name}
+    if not (restore or writing.find(workflows, **key)):
+        names.vacate(writing, access.workspace, name)
+    version = (writing.value(sa.select(sa.func.max(versions.c.version)).filter_by(**key)) or 0) + 1
+    facts = {"version": version, "author": access.caller.name}
+    writing.insert(versions, **key, **facts, text=text, outline=outline, created=stamp())
+    shown = {"description": outline["description"], "charts": outline["charts"] or None}
+    writing.put(workflows, key, **facts, **shown, updated=stamp())
+    access.note(writing, "save workflow", f"{name}, version {version}")
+    return version, schedules.replace(writing, access.workspace, name, outline, present)
 
 
 def delete(access: WorkspaceAccess, name: str) -> None:

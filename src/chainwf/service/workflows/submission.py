@@ -31,15 +31,7 @@ def save(
     repository.require_name(name)
     if _XML.match(file):
         file = sandbox.ask(access, interchange.imported, name, file).encode()
-    if len(file) > MAX_BYTES:
-        raise TooLarge(f"the workflow is larger than the limit of {MAX_BYTES:,} bytes")
-    try:
-        text = file.decode()
-    except UnicodeDecodeError as error:
-        line = file.count(b"\n", 0, error.start) + 1
-        raise Refusal(f"line {line} is not UTF-8 text", "save the file as UTF-8") from None
-    if "\0" in text:
-        raise Refusal("the workflow holds a NUL character", "save the file as UTF-8")
+    text = text_of(file)
     outline, problems = sandbox.ask(access, authoring.outline, name, text)
     try:
         problems = sandbox.ask(access, authoring.problems_to_save, name, text, seconds=_MAX_CHECK_SECONDS)
@@ -49,3 +41,18 @@ def save(
         message = f"it was not fully checked: {refusal.problems[0].message}"
         problems.append(Problem(message=message, file=f"{name}.yaml", severity="warning"))
     return repository.save(access, name, text, outline, problems, base, draft, paused=paused, restore=restore)
+
+
+def text_of(file: bytes, path: str = "") -> str:
+    """Messages start with the `path`, if there is one."""
+    place = f"{path}: " if path else ""
+    if len(file) > MAX_BYTES:
+        raise TooLarge(f"{place}the workflow is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        text = file.decode()
+    except UnicodeDecodeError as error:
+        line = file.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"{place}line {line} is not UTF-8 text", "save the file as UTF-8") from None
+    if "\0" in text:
+        raise Refusal(f"{place}the workflow holds a NUL character", "save the file as UTF-8")
+    return text

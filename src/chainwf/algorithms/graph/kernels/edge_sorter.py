@@ -19,15 +19,15 @@ class SortedEdges(NamedTuple):
     targets: Array
     values: Sequence[Array] = ()
 
-    def where(self, mask: Array) -> "Edges":
+    def where(self, mask: Array) -> "SortedEdges":
         return (
             self if mask.all() else SortedEdges(self.sources[mask], self.targets[mask], [v[mask] for v in self.values])
         )
 
-    def reversed(self) -> "Edges":
+    def reversed(self) -> "SortedEdges":
         return SortedEdges(self.targets, self.sources, self.values)
 
-    def both_ways(self) -> "Edges":
+    def both_ways(self) -> "SortedEdges":
         """A loop stays one."""
         back = self.where(self.sources != self.targets).reversed()
         values = list(map(np.append, self.values, back.values))

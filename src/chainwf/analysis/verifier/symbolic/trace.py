@@ -115,7 +115,7 @@ class Trace:
             probe = self.plan.ops[Ref(op.ref.node, "#checked")]
             return self._expected(op, component, queries.table(str(probe.inputs[0])))
         if isinstance(component, Predict) and not op.ref.port and (rows := self.input_of(op)):
-            row, added = queries.table(str(rows)), {folded(component.into), "probability"}
+            row, added = queries.table(str(rows)), component.added()
             columns = (
                 (n, c if folded(n) in added else row.by_name.get(folded(n), c)) for n, c in any_row(schema).columns
             )

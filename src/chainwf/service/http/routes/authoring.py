@@ -63,31 +63,31 @@ def use_template(access: Here, sandbox: Children, name: str) -> Saved:
 @router.post("/check")
 def check(access: Here, sandbox: Children, given: ToCheck) -> Checked:
     """Every problem, each node's columns, and the nodes that would run as one query."""
-    return sandbox.ask(_drafter(access), authoring.check, given.name, given.text, given.params, given.engine)
+    return sandbox.ask(drafter(access), authoring.check, given.name, given.text, given.params, given.engine)
 
 
 @router.post("/verify")
 def verify(access: Here, sandbox: Children, given: ToCheck) -> Verified:
     """The errors and warnings that `chainwf verify` would give, and how many properties are proved."""
-    return sandbox.ask(_drafter(access), authoring.verify, given.name, given.text, given.params)
+    return sandbox.ask(drafter(access), authoring.verify, given.name, given.text, given.params)
 
 
 @router.post("/preview")
 def preview(access: Here, sandbox: Children, given: ToPreview) -> Preview:
     """A node's first rows and column statistics, computed from the start of each file. Nothing is written."""
-    return sandbox.ask(_drafter(access), authoring.preview, given.name, given.text, given.params, given.result)
+    return sandbox.ask(drafter(access), authoring.preview, given.name, given.text, given.params, given.result)
 
 
 @router.post("/inspect")
 def inspect(access: Here, sandbox: Children, given: ToInspect) -> Inspected:
     """How a file is read."""
-    return sandbox.ask(_drafter(access), authoring.inspect, given.path, given.settings)
+    return sandbox.ask(drafter(access), authoring.inspect, given.path, given.settings)
 
 
 _components = cache(reference.components)
 
 
-def _drafter(access: WorkspaceAccess) -> WorkspaceAccess:
+def drafter(access: WorkspaceAccess) -> WorkspaceAccess:
     """A draft can use the workspace's connections, so viewers may not send one."""
     access.require_writable()
     return access

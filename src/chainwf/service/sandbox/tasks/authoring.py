@@ -3,19 +3,22 @@
 import datetime
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from chainwf.analysis.charts import pages
 from chainwf.analysis.charts.reduction import picture_of
 from chainwf.analysis.verifier.findings import as_problem
 from chainwf.analysis.verifier.verification import findings_of
 from chainwf.components.tables.summaries import profile_of
+from chainwf.connectors.urls import without_secrets
 from chainwf.core import confinement
 from chainwf.core.errors import Problem, WorkflowError, invalid
+from chainwf.core.plan.datasets import DATASET_TYPES, dataset_of
 from chainwf.core.plan.relations import EmbeddedEngine, Statement
-from chainwf.core.workflow.document import Workflow, contents
+from chainwf.core.workflow.document import Contents, Workflow, contents
 from chainwf.core.workflow.edits import with_nodes
 from chainwf.planner.binding import arguments
 from chainwf.planner.binding.nodes import read_nodes
@@ -35,6 +38,7 @@ PREVIEW_ROWS = 100
 _MAX_PROBLEMS = 200
 _MAX_PROFILED = 100
 _SOLVER_SECONDS = 20
+_PARAMETER = re.compile(r"\$\{(\w+)\}|^\$(\w+)$")
 
 
 def outline(context: TaskContext, name: str, text: str) -> tuple[records.Outline, list[Problem]]:
@@ -63,7 +67,29 @@ def outline(context: TaskContext, name: str, text: str) -> tuple[records.Outline
             triggers=[trigger.model_dump(mode="json") for trigger in header.triggers] if is_whole else None,
             on_failure=context.cleaned(header.on_failure.connection) if header.on_failure else None,
         )
+    found["datasets"] = datasets_in(context, document)
     return found, _told(context, sorted(problems, key=lambda problem: problem.line or 0))
+
+
+def datasets_in(context: TaskContext, document: Contents) -> list[records.OutlinedDataset]:
+    """As they are written. Only a parameter that has a plain default is filled in."""
+    declared, found = document.header.params if document.header else {}, []
+
+    def filled(use: re.Match[str]) -> str:
+        parameter = declared.get(use[1] or use[2])
+        return (parameter and (parameter.default or parameter.sample)) or use[0]
+
+    for node, settings in document.header.nodes.items() if document.header else ():
+        if isinstance(settings, dict) and (type := str(settings.get("type"))) in DATASET_TYPES:
+            texts = {name: _PARAMETER.sub(filled, text) for name, text in settings.items() if isinstance(text, str)}
+            if dataset := dataset_of(texts, context.files):
+                name = context.cleaned(dataset.name.removeprefix("./").rstrip("/"))[:500]
+                connection = dataset.connection and context.cleaned(without_secrets(dataset.connection))
+                own = {"node": context.cleaned(str(node)), "is_written": DATASET_TYPES[type]}
+                found.append(
+                    cast(records.OutlinedDataset, {**own, "kind": dataset.kind, "name": name, "connection": connection})
+                )
+    return found
 
 
 def problems_to_save(context: TaskContext, name: str, text: str) -> list[Problem]:

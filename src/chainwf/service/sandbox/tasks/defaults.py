@@ -15,13 +15,19 @@ _MAX_PARAMETERS = 50
 _MAX_CHARACTERS = 200
 
 
-def defaults_of(context: TaskContext, document: Contents, given: Mapping[str, object]) -> dict[str, str]:
-    """As text. Expressions come first, since they are what differs from run to run."""
+def defaults_of(
+    context: TaskContext, document: Contents, own: Mapping[str, object], given: Mapping[str, object]
+) -> dict[str, str]:
+    """As text. The run is `given` its `own` values and the workspace's.
+
+    Expressions come first, since they are what differs from run to run.
+    """
     declared = document.header.params if document.header else {}
     left = {name: parameter for name, parameter in declared.items() if name not in given}
     expressions = {name: one.expression for name, one in left.items() if one.expression is not None}
     texts = _evaluated(context, document, given, expressions)
     texts |= {name: one.default for name, one in left.items() if one.default is not None}
+    texts |= {name: str(value) for name, value in given.items() if name not in own}
     kept = list(texts.items())[:_MAX_PARAMETERS]
     return {context.cleaned(name): context.cleaned(text)[:_MAX_CHARACTERS] for name, text in kept}
 

@@ -18,6 +18,7 @@ from chainwf.runtime.config import RunConfig
 from chainwf.runtime.events import Event, Progressed, StageEnded, Warned
 from chainwf.runtime.journal import recorded
 from chainwf.runtime.state.run_store import RunStore, Sharing
+from chainwf.service import local
 from chainwf.service.sandbox.process import TaskContext
 from chainwf.service.sandbox.tasks import boards
 from chainwf.service.sandbox.tasks.defaults import defaults_of
@@ -29,7 +30,9 @@ def config_for(context: TaskContext, name: str, text: str, params: Mapping[str, 
     host = Host(context.connection, partial(context.ask, "workflow"), context.home / "logs")
     parsed = contents(Workflow(text, context.files, f"{name}.yaml"))
     workflow = with_contents(text, replace(parsed, state_key=context.ask("state key", name)))
-    return RunConfig(workflow, params, most_memory=context.engine_memory, host=host, **options)
+    declared = parsed.header.params if parsed.header else {}
+    usual = {name: value for name, value in context.ask("parameters").items() if name in declared} if declared else {}
+    return RunConfig(workflow, {**usual, **params}, most_memory=context.engine_memory, host=host, **options)
 
 
 def run(context: TaskContext, order: Mapping[str, Any], is_shared: bool) -> bool:
@@ -63,7 +66,7 @@ def _run(context: TaskContext, order: Mapping[str, Any], sharing: Sharing | None
         context.ask("event", recorded(event))
 
     config = config_for(context, order["workflow"], order["text"], params, store=store, charts=True, **options)
-    if defaults := defaults_of(context, contents(config.workflow), params):
+    if defaults := defaults_of(context, contents(config.workflow), params, config.params):
         context.ask("defaults", defaults)
 
     def note(drawings: list[ChartSpec]) -> None:
@@ -82,7 +85,7 @@ def _run(context: TaskContext, order: Mapping[str, Any], sharing: Sharing | None
         return
     with BatchRun(config, report) as running:
         note(running.drawings)
-        running.execute()
+        local.execute(running, order["id"])
 
 
 @dataclass(frozen=True)

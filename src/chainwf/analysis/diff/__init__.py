@@ -1,0 +1,1 @@
+"""Tell what an edit to a workflow changes."""

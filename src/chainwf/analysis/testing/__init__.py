@@ -1,0 +1,1 @@
+"""Run a workflow's own tests: given rows in, expected rows out."""

@@ -11,6 +11,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 SERVERS := .venv/servers/ready
 MYSQL := .venv/servers/mysql/ready
 RODIN := .venv/servers/rodin/ready
+COLLECTOR := .venv/servers/collector/collector
 JARS := .venv/servers/hadoop/ready .venv/servers/kafka/ready
 
 # Tests start hundreds of processes, each of which would compile the package again.
@@ -33,7 +34,7 @@ test: $(READY) $(BUILT)
 	$(NPM) test
 	$(BIN)/pytest -q -n auto
 
-test-all: test
+test-all: test $(COLLECTOR)
 	$(BIN)/pytest -q -n auto -m thorough
 
 servers: conda-servers $(RODIN) $(JARS)
@@ -69,6 +70,7 @@ bench: $(READY) $(BUILT) servers
 	$(BIN)/python benchmarks/board.py
 	$(BIN)/python benchmarks/logs.py
 	$(BIN)/python benchmarks/searching.py
+	$(BIN)/python benchmarks/shippers.py
 	$(BIN)/python benchmarks/verifying.py
 	$(BIN)/python benchmarks/resolving.py
 	$(BIN)/python benchmarks/faults.py
@@ -107,6 +109,9 @@ $(JARS): .venv/servers/%/ready: tests/jvm/%.xml | $(SERVERS)
 	mvn --batch-mode --quiet --file $< org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies \
 		-DoutputDirectory=$(CURDIR)/$(@D)
 	touch $@
+
+$(COLLECTOR): $(wildcard tests/go/collector/*) | $(READY)
+	mkdir -p $(@D) && cp $^ $(@D) && cd $(@D) && go build -mod=mod -o $(@F) .
 
 $(TOOLS): web/package-lock.json | $(READY)
 	$(NPM) ci --prefer-offline

@@ -28,6 +28,27 @@ SELECT printf('%s client @0x7f3a%08x 10.%d.%d.%d#%d (%s): query: %s IN %s +E(0) 
     strftime(TIMESTAMP '2026-01-01' + to_milliseconds(n * 7), '%d-%b-%Y %H:%M:%S.%g'), hash(n) % 100000,
     hash(n, 1) % 4, hash(n, 2) % 256, hash(n, 3) % 256, hash(n, 4) % 65536, name, name, ['A', 'A', 'AAAA'][1 + n % 3])
 FROM (SELECT n, 'www.site' || hash(n, 5) % 50000 || '.example' AS name FROM range({rows}) t(n))"""
+CUSTOM = LOG.replace('"%s"\',', '"%s" 0.012 web.example.test\',')
+LAYOUT = (
+    '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"'
+    " $request_time $host"
+)
+STAMP = "strftime(TIMESTAMP '2026-01-01' + to_milliseconds(n * 7), '%Y-%m-%dT%H:%M:%S.%gZ')"
+TEXT = "'request ' || hash(n) % 100000 || ' of user ' || hash(n, 1) % 999 || ' has been served from the cache'"
+CLIENT = "'10.0.' || hash(n, 2) % 256 || '.' || hash(n, 3) % 256"
+OTHER_LOGS = {
+    "log_format": CUSTOM,
+    "logfmt": f"""printf('time=%s level=info msg="%s" client=%s path=/page/%d status=200 took=%d', {STAMP}, {TEXT},
+        {CLIENT}, n % 5000, n % 900)""",
+    "cef": f"""printf('CEF:0|Acme|Wall|1.0|100|request allowed|3|rt=%d src=%s spt=%d act=allow msg=%s',
+        1767225600000 + n * 7, {CLIENT}, n % 65536, {TEXT})""",
+    "w3c": f"""if(n = 0, '#Fields: date time c-ip cs-method cs-uri-stem cs(User-Agent) sc-status time-taken',
+        printf('%s %s GET /page/%d Mozilla/5.0+(X11;+Linux+x86_64)+AppleWebKit/537.36+Chrome/%d 200 %d',
+        strftime(TIMESTAMP '2026-01-01' + to_seconds(n // 10), '%Y-%m-%d %H:%M:%S'), {CLIENT},
+        n % 5000, n % 30, n % 900))""",
+    "container": f"printf('%s stdout F %s', {STAMP}, {TEXT})",
+    "docker": f"""printf('{{{{"log":"%s\\n","stream":"stdout","time":"%s"}}}}', {TEXT}, {STAMP})""",
+}
 LINES = "(FORMAT csv, HEADER false, QUOTE '', DELIMITER '\t')"
 
 # The jobs use every column that the file has, so that neither side can leave one unread.
@@ -96,6 +117,24 @@ def measure(name: str, rows: int, rounds: int, targets: Targets) -> tuple[Figure
     return ours, folder / job.file
 
 
+def cost_of_a_byte(name: str, rows: int, rounds: int, targets: Targets) -> None:
+    """Of a format that DuckDB has no reader for, against the access log's."""
+    folder, lines = WORK / f"reading-others-{rows}", OTHER_LOGS[name]
+    settings = {"log_format": f"log_format: {LAYOUT!r}", "docker": "format: container"}.get(name, f"format: {name}")
+    sides = {
+        "apache": (LOG, "format: apache"),
+        name: (lines if lines == CUSTOM else f"SELECT {lines} FROM range({{rows}}) t(n)", settings),
+    }
+    for side, (query, given) in sides.items():
+        generate(folder / f"{side}.log", query.format(rows=rows), LINES)
+        flow = WORKFLOW.format(file=f"{side}.log", settings=given, query="SELECT max(COLUMNS(*)) FROM data")
+        (folder / f"{side}.yaml").write_text(flow)
+    print(f"{name}, {rows:,} rows", flush=True)
+    figures = compare({side: [*CHAINWF, "run", f"{side}.yaml"] for side in sides}, folder, rounds)
+    usual, own = (figures[side].seconds / (folder / f"{side}.log").stat().st_size for side in sides)
+    targets.at_most("time for a byte, against the access log", own / usual, 2)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="FORMAT", help="by default, all")
@@ -103,7 +142,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-tenfold", action="store_true")
     options, targets = parser.parse_args(), Targets()
-    for name in options.names or JOBS:
+    for name in options.names or (*JOBS, *OTHER_LOGS):
+        if name in OTHER_LOGS:
+            cost_of_a_byte(name, options.rows, options.rounds, targets)
+            continue
         small, _ = measure(name, options.rows, options.rounds, targets)
         if name == "csv" and not options.no_tenfold:
             large, file = measure(name, options.rows * 10, 1, targets)

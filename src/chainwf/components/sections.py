@@ -22,6 +22,7 @@ SECTIONS = {
         "tables.sql": "sql",
         "tables.python": "python",
     },
+    "Text": {"texts.parse": "parse", "texts.visitors": "user_agent geoip"},
     "Control": {
         "control.branches": "switch and or",
         "control.calls": "call foreach",
@@ -45,5 +46,5 @@ SECTIONS = {
 @cache
 def table_functions() -> frozenset[str]:
     """The components that SQL can call."""
-    listed = (names for title in ("Learning", "Graphs") for names in SECTIONS[title].values())
+    listed = (names for title in ("Text", "Learning", "Graphs") for names in SECTIONS[title].values())
     return frozenset(["read", *" ".join(listed).split()])

@@ -13,7 +13,8 @@ from chainwf.connectors.databases.database import COMMITS, PATIENCE_SECONDS
 from chainwf.connectors.files.paths import is_hidden
 from chainwf.connectors.files.remote import Location
 from chainwf.connectors.kafka.clients import Topic
-from chainwf.connectors.schemes import INDEX_SCHEMES, SQL_SCHEMES, require_known
+from chainwf.connectors.notices.mail import MailServer
+from chainwf.connectors.schemes import INDEX_SCHEMES, MAIL_SCHEMES, SQL_SCHEMES, require_known
 from chainwf.connectors.stores import ExternalStore
 from chainwf.connectors.urls import WEB, Url, parse_url
 from chainwf.core.errors import NodeError, counted, required
@@ -37,7 +38,10 @@ def probe(name: str, text: str) -> str:
     require_known(text.partition("://")[0].lower())
     if text.lower().startswith("sc:"):
         return _probe_spark(name, parse_url(text.partition("/;")[0], name))
-    if (url := parse_url(text, name)).scheme in WEB:
+    if (url := parse_url(text, name)).scheme in MAIL_SCHEMES:
+        MailServer(name, text).send(None)
+        return "signed in" if url.user else "reached"
+    if url.scheme in WEB:
         return _probe_server(name, url) if url.password and not url.user else _probe_web(name, url)
     kinds = Counter(entry.kind for entry in entries_of(name, text))
     found = ", ".join(counted(count, kind).replace("indexs", "indexes") for kind, count in kinds.items())
@@ -46,7 +50,7 @@ def probe(name: str, text: str) -> str:
 
 def entries_of(name: str, text: str, folder: str = "") -> list[StoreEntry]:
     store = ExternalStore(name, text)
-    if store.kind in ("s3", "hdfs"):
+    if store.kind in ("s3", "hdfs", "file"):
         return _files(Location.under(name, text, folder))
     if store.kind in SQL_SCHEMES:
         found = _tables(store)
@@ -178,7 +182,9 @@ def _probe_spark(name: str, url: Url) -> str:
 def _get(name: str, url: Url, is_read: bool = False, headers: dict[bytes, bytes] | None = None) -> httpx.Response:
     """Redirects are not followed, since they could lead to a machine that no admin has named."""
     try:
-        with httpx.stream("GET", url.encoded(), headers=headers, timeout=PATIENCE_SECONDS) as reply:
+        with httpx.stream(
+            "GET", url.encoded(), headers=httpx.Headers(headers) if headers else url.headers, timeout=PATIENCE_SECONDS
+        ) as reply:
             if is_read:
                 reply.read()
             return reply

@@ -1,11 +1,12 @@
 """The schemes that a connection's URL may have."""
 
-from chainwf.connectors.urls import BadUrl
+from chainwf.connectors.urls import FILE_SCHEMES, BadUrl
 from chainwf.core.errors import suggest
 
 SQL_SCHEMES = ("postgresql", "postgres", "mysql", "mariadb", "sqlite")
 INDEX_SCHEMES = tuple(name + way for name in ("opensearch", "elasticsearch") for way in ("", "+http", "+https"))
-SCHEMES = (*SQL_SCHEMES, "mongodb", "mongodb+srv", *INDEX_SCHEMES, "s3", "hdfs", "kafka", "http", "https", "sc")
+MAIL_SCHEMES = ("smtp", "smtps")
+SCHEMES = (*SQL_SCHEMES, "mongodb", "mongodb+srv", *INDEX_SCHEMES, *FILE_SCHEMES, *MAIL_SCHEMES, "kafka", "sc")
 
 
 def require_known(scheme: str) -> None:

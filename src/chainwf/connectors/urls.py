@@ -15,8 +15,9 @@ from chainwf.core.errors import NodeError
 HOW_TO_ENCODE = "in a user's name or a secret, write / @ : # ? % & + as %2F %40 %3A %23 %3F %25 %26 %2B"
 MAX_URL_LENGTH = 32_768
 WEB = ("http", "https")
-FILE_SCHEMES = ("s3", "hdfs", *WEB)
+FILE_SCHEMES = ("s3", "hdfs", "file", *WEB)
 
+_HEADER = "header."
 _HIDDEN = "***"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]{0,30})://")
 _NAME = r"[^\s/?#@:\[\],]+"
@@ -27,7 +28,7 @@ _HOSTS = {
     **dict.fromkeys(WEB, re.compile(rf"{_HOST}(?:{_AFTER_HOSTS}|(?=#[^@]*$))")),
 }
 _ANY_HOSTS = re.compile(rf"(?:{_HOST}(?:,{_HOST})*|:\d{{1,5}})?{_AFTER_HOSTS}")
-_SECRET_OPTION = re.compile(r"(?i)pass|secret|token|key$|key\.pem|credential|mechanismproperties|jaas")
+_SECRET_OPTION = re.compile(r"(?i)^header\.|pass|secret|token|key$|key\.pem|credential|mechanismproperties|jaas")
 
 
 class BadUrl(NodeError):
@@ -47,6 +48,8 @@ class Url:
     path: str = ""
     query: str = ""
     is_doubtful: bool = field(default=False, kw_only=True)
+    own_options: tuple[str, ...] = field(default=(), kw_only=True)
+    """The names of those that are a connection's, and not a path's."""
 
     @property
     def user(self) -> str:
@@ -81,6 +84,11 @@ class Url:
         }
 
     @property
+    def headers(self) -> dict[str, str]:
+        """On the web, an option `header.NAME` is sent as that header, and is no part of the address."""
+        return {name.removeprefix(_HEADER): value for name, value in self.options.items() if name.startswith(_HEADER)}
+
+    @property
     def shown(self) -> str:
         """Without its account and its options."""
         if self.is_doubtful:
@@ -96,7 +104,7 @@ class Url:
     def encoded(self) -> str:
         """For a library that reads URLs by the standard."""
         account = ":".join(quote(_decoded(part), safe="") for part in self.account.split(":", 1))
-        query = self.query
+        query = "&".join(pair for pair in self.query.split("&") if not pair.startswith(_HEADER))
         if self.scheme not in WEB:
             pairs = [pair.partition("=") for pair in query.split("&")]
             query = "&".join(

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PosixPath
 
 from chainwf.core.errors import NodeError
 
@@ -20,6 +20,10 @@ class Confinement:
     @property
     def files(self) -> Path:
         return self.home / "files"
+
+
+class Fence(PosixPath):
+    """A folder that a connection names. From it as their base, paths may lead anywhere inside it, and nowhere else."""
 
 
 class NeedsHome(BaseException):
@@ -43,9 +47,14 @@ def is_allowed(path: str | Path) -> bool:
     return _current is None or Path(os.path.realpath(path)).is_relative_to(_current.files)
 
 
-def require_allowed(path: str | Path, setting: str = "path") -> None:
+def require_allowed(path: str | Path, setting: str = "path", base: Path | None = None) -> None:
     """The message is the same whether or not anything is there."""
-    if not is_allowed(path):
+    if isinstance(base, Fence):
+        if not Path(os.path.realpath(path)).is_relative_to(base):
+            raise NodeError(
+                "the path leads outside the connection's folder", "links are not followed out of it", setting=setting
+            )
+    elif not is_allowed(path):
         raise NodeError("the path leads outside the workspace", "upload the file, and give its name", setting=setting)
 
 

@@ -156,6 +156,8 @@ def _upload(file: Path, target: RemotePath) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     draft = target if target.is_s3 else target.with_name(f".{target.name}.{os.urandom(4).hex()}.draft")
+    if target.origin == "file://":
+        target.system.create_dir(target.parent.path)
     # Arrow cannot abandon an upload: an interrupt in this thread would publish the part that has been sent.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(_send, file, draft).result()

@@ -20,6 +20,7 @@ from chainwf.planner.ops import Plan
 from chainwf.planner.options import PlanOptions
 from chainwf.planner.passes.chainer import Chained, Chainer
 from chainwf.planner.passes.dry_run import without_deliveries
+from chainwf.planner.passes.mail import check_mail
 from chainwf.planner.results import shown_results, unknown_results
 
 _RECURSION_LIMIT = 10_000  # sqlglot takes some 25 frames for each level of brackets.
@@ -75,7 +76,17 @@ def dry(plan: Plan, options: PlanOptions, embedded: EmbeddedEngine) -> Plan:
     return without_deliveries(plan) if options.dry_run else plan
 
 
-PASSES = (merge_problems, check_overwrites, check_engine, check_upkeep, sort_problems, check_stream, prune, dry)
+PASSES = (
+    merge_problems,
+    check_overwrites,
+    check_mail,
+    check_engine,
+    check_upkeep,
+    sort_problems,
+    check_stream,
+    prune,
+    dry,
+)
 
 
 def make_plan(

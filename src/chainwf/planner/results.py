@@ -2,6 +2,7 @@
 
 from chainwf.core.errors import Problem, suggest
 from chainwf.core.plan.chart_spec import ChartSpec
+from chainwf.core.workflow.document import contents
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.ops import Op, Plan
 from chainwf.planner.options import PlanOptions
@@ -9,7 +10,8 @@ from chainwf.planner.options import PlanOptions
 
 def shown_results(plan: Plan, options: PlanOptions) -> list[Ref]:
     named = [Ref.parse(name) for name in options.show or ()]
-    if options.charts:
+    header = contents(options.workflow).header
+    if options.charts or (header and header.on_success and header.on_success.report and not options.sampler):
         named += [Ref(chart.node) for chart in drawings_in(plan)]
     if options.show is not None and not options.is_durable:
         return list(dict.fromkeys(named))

@@ -5,9 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chainwf.connectors.files.detection import likely_format
+from chainwf.connectors.files.detection import likely_format, likely_records, local_files
 from chainwf.connectors.files.omissions import FORMATS_WITH_OMISSIONS, omissions_in
-from chainwf.connectors.files.paths import locate
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.errors import NodeError, Problem, invalid
 from chainwf.core.plan.relations import EmbeddedEngine, RowCounts, Rows, Statement
@@ -58,7 +57,7 @@ def inspect(
     settings: dict[str, object] = {"path": path.replace("$", "$$"), **given}
     is_local = "://" not in path and "connection" not in given
     if is_local and "format" not in given and "pattern" not in given:
-        settings["format"] = _likely_format(path, str(given.get("encoding", "utf-8")))
+        settings |= {"format": "apache"} if "log_format" in given else _likely_settings(path, given)
     builder = Builder("inspect").node("data", "read", **{**settings, "on_bad_rows": "reject"})
     builder.node("profile", "profile", input="data")
     builder.node("start", "limit", input="data", rows=ROWS_FOR_TOTALS)
@@ -70,7 +69,7 @@ def inspect(
         assert profile and start and bad
         found.profile, found.rejects = run.embedded.values(profile), run.embedded.values(bad)
         found.warnings = [warning for warning in found.warnings if warning.code != "total_row"]
-        if is_local and settings.get("format") in FORMATS_WITH_OMISSIONS:
+        if is_local and settings.get("format") in FORMATS_WITH_OMISSIONS and "log_format" not in given:
             found.warnings += _omissions(path, settings, run.embedded, whole=sampler is None)
         look(run.embedded, start)
         found.totals = _totals(run, start, run.embedded.describe(start))
@@ -79,17 +78,19 @@ def inspect(
     return found
 
 
-def _likely_format(path: str, encoding: str) -> str:
+def _likely_settings(path: str, given: Mapping[str, object]) -> dict[str, object]:
     try:
         with closing(DuckDBEngine()) as engine:
-            return likely_format(Path.cwd() / path, encoding, engine)
+            format = likely_format(Path.cwd() / path, str(given.get("encoding", "utf-8")), engine)
+            places = likely_records(Path.cwd() / path, engine) if format == "json" and "records" not in given else []
+            return {"format": format, "records": places[0]} if len(places) == 1 else {"format": format}
     except NodeError as error:
         raise invalid(error.message, error.hint) from None
 
 
 def _omissions(path: str, settings: Mapping[str, object], embedded: EmbeddedEngine, whole: bool) -> list[Problem]:
     options = ReadOptions(str(settings["format"]), encoding=str(settings.get("encoding", "utf-8")))
-    remarks = omissions_in(locate(Path.cwd() / path, Path.cwd()), options, embedded, None if whole else 1)
+    remarks = omissions_in(local_files(Path.cwd() / path, embedded), options, embedded, None if whole else 1)
     return [remark.problem(severity="warning") for remark in remarks]
 
 

@@ -69,23 +69,28 @@ def journalled(config: RunConfig, workspace: str = "default", scheduled_time: fl
 
 
 def execute(run: "BatchRun", id: str | None = None) -> None:
-    """With OpenLineage events, if the workflow or the environment says where they go."""
-    url = None if confinement.current() else os.environ.get("OPENLINEAGE_URL")
+    """With OpenLineage events and the e-mail of `on_success`, where those are asked for."""
+    url, id = None if confinement.current() else os.environ.get("OPENLINEAGE_URL"), id or os.urandom(12).hex()
     if run.config.dry_run or not (url or run.config.defaults.lineage):
-        return run.execute()
-    from chainwf.analysis.lineage.open_lineage import execute_reporting
+        run.execute()
+    else:
+        from chainwf.analysis.lineage.open_lineage import execute_reporting
 
-    return execute_reporting(run, id or os.urandom(12).hex(), url)
+        execute_reporting(run, id, url)
+    if (header := contents(run.config.workflow).header) and header.on_success and not run.config.dry_run:
+        from chainwf.service import mailed_results
+
+        mailed_results.send(run, header.on_success, id)
 
 
 def _post_failure(config: RunConfig, run: str, problems: list[Problem]) -> Problem | None:
     document = contents(config.workflow)
     if notice := document.header and document.header.on_failure:
-        from chainwf.connectors.notices.webhook import post_failure
+        from chainwf.connectors.notices.channels import Channel
 
         try:
-            url = config.host.connection(notice.connection)
-            with_backoff(partial(post_failure, notice.connection, url, document.name, run, problems), _wait)
+            channel = Channel(notice.connection, config.host.connection(notice.connection), notice.to)
+            with_backoff(partial(channel.send_failure, document.name, run, problems, notice.subject), _wait)
         except NodeError as error:
             return Problem(message=f"the notice of the failure was not sent: {error.message}", severity="warning")
     return None

@@ -263,6 +263,7 @@ class Outline(TypedDict):
     charts: list[str]
     triggers: list[dict[str, Any]] | None
     on_failure: str | None
+    failure_mail: NotRequired[dict[str, Any]]
     datasets: NotRequired[list[OutlinedDataset]]
 
 

@@ -167,11 +167,42 @@ export const KINDS: Kind[] = [
   },
   WEBHOOK,
   {
+    label: "E-mail",
+    schemes: ["smtp", "smtps"],
+    about: "For notices and reports. Alerts, and the test, go to the usual recipient.",
+    parts: [
+      ...address("587"),
+      ...SIGN_IN,
+      { name: "from", label: "Sender", required: true, placeholder: "chainwf@example.com", width: 3 },
+      { name: "to", label: "Usual recipient", width: 3 },
+      { name: "tls", label: "TLS", choices: ["starttls", "implicit", "none"] },
+    ],
+    url: (value) => `smtp://${server(value)}${query({ from: value("from"), to: value("to"), tls: value("tls") })}`,
+  },
+  {
+    label: "Folder on the server",
+    schemes: ["file"],
+    about: "Every editor of this workspace can read all that is in it.",
+    parts: [
+      { name: "folder", label: "Folder", required: true, placeholder: "/var/log", width: 4 },
+      { name: "access", label: "Access", choices: ["read only", "read and write"], width: 2 },
+    ],
+    url: (value) => `file://${folder(value("folder"))}${value("access") === "read only" ? "" : "?write=true"}`,
+  },
+  {
     label: "Files on the web",
     schemes: [],
-    about: "A read's path is added to this address.",
-    parts: [{ name: "address", label: "Address", required: true, placeholder: "https://" }, ...SIGN_IN],
-    url: (value) => web(value("address"), account(value)),
+    about: "Also for an API. A read's path is added to this address. A password without a user is sent as a token.",
+    parts: [
+      { name: "address", label: "Address", required: true, placeholder: "https://" },
+      ...SIGN_IN,
+      { name: "header", label: "Header", placeholder: "X-Api-Key", width: 3 },
+      { name: "key", label: "Its value", secret: true, width: 3 },
+    ],
+    url(value) {
+      const header = query({ [`header.${encoded(value("header"))}`]: value("header") && value("key") });
+      return web(value("address"), account(value)) + (value("address").includes("?") ? header.replace("?", "&") : header);
+    },
   },
   {
     label: "Another chainwf server",

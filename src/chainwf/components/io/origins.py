@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from chainwf.components.base import Context, Kept
+from chainwf.components.io.found_files import files_at, pages_at
 from chainwf.components.io.read_settings import ReadSettings
-from chainwf.connectors.files import manifest, paths, remote, sources
+from chainwf.connectors.files import manifest, paths, sources
 from chainwf.connectors.files.remote import Location
 from chainwf.connectors.fixed_rows import FixedRows
 from chainwf.connectors.formats import registry
+from chainwf.connectors.formats.data_file import extension_of
 from chainwf.connectors.formats.options import Declared, ReadOptions
 from chainwf.connectors.kafka.clients import Topic
 from chainwf.connectors.stores import ExternalStore
@@ -113,7 +115,7 @@ class ReadOrigin:
 
     @property
     def _format(self) -> str | None:
-        return self.read.format or ("text" if self.read.pattern else None)
+        return self.read.format or ("text" if self.read.pattern else "apache" if self.read.log_format else None)
 
     @property
     def _is_delta(self) -> bool:
@@ -192,11 +194,15 @@ class ReadOrigin:
         if location.url and not location.is_web:
             with location.reporting():
                 written = location.manifest()
+        if read.paging:
+            options = self._options(registry.BY_EXTENSION.get(extension_of(location.name), "json"))
+            return sources.open_files(pages_at(location, read.paging, options, context), options, context.embedded)
         try:
-            if location.url:
-                files = remote.locate(location, context.embedded)
-            else:
-                files = paths.locate(location.name, context.folder)
+            files = files_at(location, context)
+            if location.fence and written:
+                files = [file for file in files if str(file.path.relative_to(location.store[1])) in written.files]
+                if not files:
+                    return sources.no_rows(written.schema)
         except paths.NothingThere as error:
             if written := written if location.url else manifest.read(location.name):
                 return sources.no_rows(written.schema)
@@ -225,18 +231,25 @@ class ReadOrigin:
             from chainwf.connectors.kafka.source import follow_topic
 
             found = follow_topic(topic, self._options("jsonl"), pins, context.embedded)
-        elif isinstance(read.path, Path) and not self._is_delta:
+        elif not self._is_delta and (local := self._on_this_machine()):
             from chainwf.connectors.files.followers.files import follow_files, found_at
 
-            format = self._format or pins.get("format")
-            format = format or paths.format_of(found_at(read.path, context.folder), read.path)
-            found = follow_files(read.path, context.folder, self._options(format), pins, context.embedded)
+            format = self._format or pins.get("format") or paths.format_of(found_at(*local), local[0])
+            found = follow_files(*local, self._options(format), pins, context.embedded)
         else:
             hint = "cast its columns in a 'derive'" if read.cursor else "read it as a table, with 'refresh'"
             raise NodeError(f"this cannot be followed{' with types' if read.cursor else ''}", hint, setting="follow")
         if found is None:
             raise _NoRowsYet
         return found
+
+    def _on_this_machine(self) -> tuple[Path, Path] | None:
+        """The path and its base."""
+        path, connection = self.read.path, self.read.connection
+        if isinstance(path, Path):
+            return path, self.context.folder
+        location = location_of(path, connection, self.context) if path and connection else None
+        return (location.fence / location.path, location.fence) if location and location.fence else None
 
     def _options(self, usual_format: str) -> ReadOptions:
         read, format = self.read, self._format or usual_format

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from chainwf.components.base import Component
 from chainwf.components.fields import ConnectionName, Place
+from chainwf.components.io.pages import Paging
 from chainwf.connectors.formats.options import NAMED_DELIMITERS
 from chainwf.core.errors import excerpt, listing
 from chainwf.core.plan.schema import folded
@@ -17,7 +18,7 @@ from chainwf.core.workflow.tree import Scalar
 Format = Literal[
     "csv", "jsonl", "json", "parquet", "orc", "xlsx", "arff", "text", "edges",
     "apache", "syslog", "zeek", "bind", "unbound", "dnsmasq", "zeek_dns", "dns_pcap", "rcfile", "sequence",
-    "delta", "netflow",
+    "delta", "netflow", "logfmt", "w3c", "cef", "container", "xml",
 ]  # fmt: skip
 _OF_ANY_ORIGIN = ("table", "types", "follow", "start", "on_gap", "refresh", "on_bad_rows", "if_missing")
 _OF_ORIGIN = {"table": ("query", "cursor", "connection", "timezone"), "log": ("log", "search")}
@@ -53,6 +54,7 @@ def _unless_null(given: object) -> object:
     return None if isinstance(given, Substituted) and given.value is None else given
 
 
+LogFormatText = Annotated[str, Field(min_length=1, max_length=20_000)]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 
 
@@ -82,7 +84,7 @@ class ColumnType(Settings):
 
 class ReadSettings(Component):
     connection: ConnectionName | None = Field(None, description="A database, a Kafka cluster, or where `path` starts.")
-    path: Place | None = Field(None, description="A file, a folder, a glob or a URL; `.gz` and `.zst` are unpacked.")
+    path: Place | None = Field(None, description="A file, a folder, a glob or a URL; packed files are unpacked.")
     format: Format | None = Field(None, description="By default, from the extension.")
     topic: str | None = Field(None, min_length=1, description="Kafka's topic. Its format is by default `jsonl`.")
     table: str | None = Field(None, min_length=1, description="A table or a collection; or a log's real-time table.")
@@ -119,6 +121,18 @@ class ReadSettings(Component):
     nulls: Many[str] = Field((), description="Texts that mean a missing value, in any column.")
     sheet: str | None = Field(None, description="A workbook's sheet, by name or from 1; by default the first.")
     pattern: str | None = Field(None, description="For `text`: a regular expression with named groups.")
+    log_format: LogFormatText | None = Field(
+        None, description="For `apache`: nginx's `log_format` or Apache's `LogFormat`, from the server's configuration."
+    )
+    multiline: str | None = Field(
+        None,
+        min_length=1,
+        description="For `text`, `syslog` and `logfmt`: a pattern that matches a record's first line.",
+    )
+    records: str | None = Field(
+        None, min_length=1, description="For `json` and `xml`: where the rows are, such as `data.items`."
+    )
+    paging: Paging | None = Field(None, description="For a web API: how to get to the next page.")
     timezone: TimeZone | None = Field(None, description="Of times with no offset; by default the workflow's.")
     year: int | None = Field(None, ge=1900, le=9999, description="Of a file's first line, in a log that has no years.")
     file_column: str | None = Field(None, description="Adds a column of this name, with each row's file.")
@@ -139,7 +153,7 @@ class ReadSettings(Component):
             raise Invalid("a log is this workspace's own, so it takes no 'connection'")
         if not (self.path or self.log or self.connection):
             raise Invalid("needs the setting 'connection'", missing="connection")
-        useless = {"cursor"} if self.cursor else set()
+        useless = {"cursor"} if self.cursor else {"paging"} if self.paging and not self.path else set()
         if origin in _OF_ORIGIN:
             useless = self.model_fields_set - {*_OF_ANY_ORIGIN, *Component.model_fields, *_OF_ORIGIN[origin]}
         if useless:

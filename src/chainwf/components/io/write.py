@@ -13,6 +13,7 @@ from chainwf.components.base import Component, Context
 from chainwf.components.fields import ConnectionName, Input, Place
 from chainwf.components.io.origins import location_of
 from chainwf.components.io.read_settings import Delimiter, only_place
+from chainwf.connectors.files import named_folders
 from chainwf.connectors.files.folder_sinks import FolderSink
 from chainwf.connectors.files.remote import Location
 from chainwf.connectors.files.sinks import FileSink, Mode
@@ -104,6 +105,8 @@ class Write(Component):
         keys = tuple(column.name for column in rows.columns(self.keys, "keys"))
         parts = tuple(column.name for column in rows.columns(self.partition_by, "partition_by"))
         location = location_of(self.path, self.connection, context) if self.path else None
+        if location and location.fence and location.url:
+            named_folders.require_writable(location.url, str(self.connection))
         if location and self.format == "delta":
             from chainwf.connectors.databases.delta import DeltaSink
 
@@ -164,6 +167,8 @@ class Write(Component):
             hint = "keep one with a 'select', or set  format: csv"
             raise NodeError("the format text holds one column, a value on each line", hint, setting="path")
         compression = data_file.compression_of(path)
+        if compression == "bz2" or compression == "xz":
+            raise NodeError(f"files are packed as .gz or .zst, not as {path.suffix}", setting="path")
         if compression and format in ("parquet", "xlsx"):
             raise NodeError(f"{format} is compressed already: leave {path.suffix} out", setting="path")
         delimiter = self.delimiter or _WRITTEN.get(data_file.extension_of(path), ",")

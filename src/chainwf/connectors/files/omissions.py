@@ -33,4 +33,5 @@ def omissions_in(
                     found[part] = f"{file.label}, line {before + row + 1}"
             before += len(lines)
     hint = "to keep every field, use  format: text  with a 'pattern'"
+    hint += ", or give the server's line as 'log_format'" * (options.format == "apache")
     return [NodeError(f"{place} has {part}, which the format leaves out", hint) for part, place in found.items()]

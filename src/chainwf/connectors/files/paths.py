@@ -28,15 +28,15 @@ class NothingThere(NodeError):
 def locate(path: Path, base: Path) -> list[DataFile]:
     """The file itself, a folder's files at any depth, or a glob's matches, in order of name."""
     root, pattern = _split(path, base)
-    confinement.require_allowed(root)
+    confinement.require_allowed(root, base=base)
     if confinement.current() and ".." in pattern.split("/"):
         raise NodeError("in a workspace, '..' cannot follow a wildcard", setting="path")
     if pattern:
         matches = [root / match for match in glob.glob(pattern, root_dir=root, recursive=True)]
         shown = [m for m in matches if not any(is_hidden(part, pattern) for part in m.relative_to(root).parts)]
-        found = {file for match in shown for file in _within(match)}
+        found = {file for match in shown for file in _within(match, base)}
     else:
-        found = set(_within(path)) if os.path.exists(path) else set()
+        found = set(_within(path, base)) if os.path.exists(path) else set()
     if not found:
         raise _nothing(path, base, bool(pattern))
     return [_described(file, root, base) for file in sorted(found)]
@@ -92,14 +92,14 @@ def is_hidden(name: str, pattern: str = "") -> bool:
     return name.startswith((".", "_", "~$")) and "=" not in name and f"/{name[0]}" not in f"/{pattern}"
 
 
-def _within(path: Path) -> Iterator[Path]:
-    confinement.require_allowed(path)
+def _within(path: Path, base: Path) -> Iterator[Path]:
+    confinement.require_allowed(path, base=base)
     if not path.is_dir():
         yield path
         return
     seen = set()
     for folder, folders, names in os.walk(path, onerror=_unreadable, followlinks=True):
-        confinement.require_allowed(folder)
+        confinement.require_allowed(folder, base=base)
         seen.add(os.path.realpath(folder))
         folders[:] = [f for f in folders if not is_hidden(f) and os.path.realpath(f"{folder}/{f}") not in seen]
         yield from (Path(folder, name) for name in names if not is_hidden(name))
@@ -111,7 +111,7 @@ def _unreadable(error: OSError, name: str | None = None) -> NoReturn:
 
 
 def _described(path: Path, root: Path, base: Path) -> DataFile:
-    confinement.require_allowed(path)
+    confinement.require_allowed(path, base=base)
     try:
         status = path.stat()
     except OSError as error:
@@ -138,3 +138,12 @@ def _nothing(path: Path, base: Path, is_glob: bool) -> NothingThere:
     meant = closest(missing.name, neighbours)
     hint = f"did you mean '{label(missing.parent / meant / rest, base)}'?" if meant else f"looked for {path}"
     return NothingThere(f"no file {name}", hint, setting="path")
+
+
+def matches(parts: tuple[str, ...], patterns: list[str]) -> bool:
+    """Whether a glob's parts match a path, or one of its folders."""
+    if patterns in ([], [""]):
+        return True
+    if patterns[0] == "**":
+        return any(matches(parts[start:], patterns[1:]) for start in range(len(parts)))
+    return bool(parts) and fnmatchcase(parts[0], patterns[0]) and matches(parts[1:], patterns[1:])

@@ -6,18 +6,18 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import parse_qs, quote, unquote
 
-from chainwf.connectors.files import downloads, s3
+from chainwf.connectors.files import downloads, named_folders, s3
 from chainwf.connectors.files.manifest import NAME, Manifest, parsed
-from chainwf.connectors.files.paths import NothingThere, is_hidden, partitions_in
+from chainwf.connectors.files.paths import NothingThere, is_hidden, matches, partitions_in
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.urls import FILE_SCHEMES, WEB, Url, parse_url, without_secrets
 from chainwf.core import confinement
+from chainwf.core.confinement import Fence
 from chainwf.core.errors import NodeError, excerpt
 from chainwf.core.remote_path import RemotePath
 
@@ -30,6 +30,8 @@ class Location:
     path: str
     url: Url | None = None
     is_connected: bool = False
+    fence: Fence | None = None
+    """The folder of a `file://` connection."""
 
     @classmethod
     def under(cls, connection: str, text: str, path: str) -> Location:
@@ -43,7 +45,22 @@ class Location:
             raise NodeError(f"{excerpt(shown.partition('?')[0])} leads outside the connection", setting="path")
         if url.scheme in WEB:
             url = _below(url, path, query, connection)
-        return cls(f"{connection}:{path}", path.strip("/"), url, is_connected=True)
+        fence = named_folders.folder_of(url, connection) if url.scheme == "file" else None
+        if fence:
+            confinement.require_allowed(fence / path.strip("/"), base=fence)
+        return cls(f"{connection}:{path}", path.strip("/"), url, True, fence)
+
+    def less(self, count: int) -> Location:
+        """Without so many characters at the end of its path."""
+        if not (count and self.url):
+            return self
+        url = replace(self.url, path=self.url.path[:-count]) if self.is_web else self.url
+        tail = (
+            unquote(self.url.path[-count:])
+            if self.is_web and self.is_connected
+            else (self.url.path if self.is_web else self.path)[-count:]
+        )
+        return replace(self, label=self.label.removesuffix(tail), path=self.path.removesuffix(tail), url=url)
 
     @classmethod
     def of_url(cls, text: str) -> Location:
@@ -68,6 +85,8 @@ class Location:
         """The file system, and the whole path in it."""
         from pyarrow import fs
 
+        if self.fence:
+            return fs.LocalFileSystem(), str(self.fence / self.path)
         if not (base := self._base):
             return fs.LocalFileSystem(), str(PurePosixPath(self.path))
         if base.scheme == "s3":
@@ -82,7 +101,7 @@ class Location:
     def remote(self) -> RemotePath:
         assert self.url
         system, path = self.store
-        return RemotePath("s3://" if self.url.scheme == "s3" else f"hdfs://{self.url.hosts}", path, system)
+        return RemotePath("s3://" if self.url.scheme == "s3" else f"{self.url.scheme}://{self.url.hosts}", path, system)
 
     @property
     def _base(self) -> Url | None:
@@ -92,6 +111,8 @@ class Location:
     def for_delta(self) -> tuple[str, dict[str, str]]:
         if not (self.url and (base := self._base)):
             return self.path, {}
+        if self.fence:
+            return self.store[1], {}
         if self.is_web:
             return self.url.encoded(), {}
         if base.scheme == "s3":
@@ -134,6 +155,7 @@ def _below(url: Url, path: str, query: str, connection: str) -> Url:
     whole = f"{url.path.rstrip('/')}/{quote(path.lstrip('/'))}" if path else url.path
     return replace(
         url,
+        own_options=tuple(parse_qs(url.query)),
         path=whole if query else whole.rstrip("/"),
         query="&".join(filter(None, (url.query, query.replace("#", "%23")))),
     )
@@ -152,9 +174,8 @@ def staging_area(given: str, connection: Callable[[str], str]) -> Location:
 def locate(location: Location, owner: object) -> list[DataFile]:
     """As for local files. Of a folder that chainwf wrote, only those that its manifest lists."""
     if location.url and location.is_web:
-        # Under a connection, a redirect could lead to a machine that no admin has named.
-        name, is_free = location.name.name[-100:] or "data", not location.is_connected
-        return [downloads.download(location.url, location.label, name, owner, follows_redirects=is_free)]
+        site = downloads.Site(location.url, location.label, location.is_connected)
+        return [downloads.download(site, location.name.name[-100:] or "data", owner)]
     with location.reporting():
         system, path = location.store
         root, pattern = re.fullmatch(r"(?s)([^*?[]*)(?:/(.*[*?[].*))?", path).groups("")  # type: ignore[union-attr]
@@ -165,7 +186,7 @@ def locate(location: Location, owner: object) -> list[DataFile]:
             parts = PurePosixPath(info.path).relative_to(root).parts
             if (
                 not any(map(is_hidden, parts))
-                and _matches(parts, pattern.split("/"))
+                and matches(parts, pattern.split("/"))
                 and (not written or "/".join(parts) in written.files)
             ):
                 label = f"{location.label.removesuffix(pattern).rstrip('/')}/{'/'.join(parts)}"
@@ -173,14 +194,6 @@ def locate(location: Location, owner: object) -> list[DataFile]:
     if not found:
         raise NothingThere(f"no file matches {location.label}", setting="path")
     return found
-
-
-def _matches(parts: tuple[str, ...], patterns: list[str]) -> bool:
-    if patterns in ([], [""]):
-        return True
-    if patterns[0] == "**":
-        return any(_matches(parts[start:], patterns[1:]) for start in range(len(parts)))
-    return bool(parts) and fnmatchcase(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:])
 
 
 def _described(info: Any, system: Any, label: str, folders: tuple[str, ...]) -> DataFile:

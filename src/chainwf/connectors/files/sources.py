@@ -12,8 +12,10 @@ from chainwf.connectors.files.parquet_portions import portions_of
 from chainwf.connectors.files.parquet_types import Footers
 from chainwf.connectors.fixed_rows import FixedRows
 from chainwf.connectors.formats.data_file import DataFile, fingerprint
+from chainwf.connectors.formats.log_layouts import layout_of
 from chainwf.connectors.formats.options import MAX_COLUMNS, Declared, ReadOptions
 from chainwf.connectors.formats.registry import KINDS
+from chainwf.core import confinement
 from chainwf.core.errors import NodeError
 from chainwf.core.plan.relations import EmbeddedEngine, ParquetFiles, Statement
 from chainwf.core.plan.schema import NO_COLUMNS, REJECTS, TEXT, UNTYPED, Column, Schema, folded
@@ -58,6 +60,8 @@ def _is_plain_parquet(files: Sequence[DataFile], options: ReadOptions, partition
     """Whether the engine could read them itself: they are local, and only the typed `partitions` are to be added."""
     if options.format != "parquet" or options.types or options.nulls or options.file_column or files[0].system:
         return False
+    if not confinement.is_allowed(files[0].path):
+        return False
     return all(len(file.partitions) == len(partitions) for file in files)
 
 
@@ -83,7 +87,8 @@ def no_rows(schema: Schema) -> Opened:
 
 def without_files(options: ReadOptions) -> Schema:
     """The columns that the settings alone imply."""
-    fixed = {} if options.pattern else {column.name: column.type for column in KINDS[options.format].columns}
+    known = layout_of(options.log_format).schema if options.log_format else KINDS[options.format].columns
+    fixed = {} if options.pattern else {column.name: column.type for column in known}
     named = [*options.names, *re.findall(r"\(\?P?<(\w+)>", options.pattern or "")]
     types = fixed | dict.fromkeys(named, UNTYPED) | {name: given.type for name, given in options.types.items()}
     if options.file_column:

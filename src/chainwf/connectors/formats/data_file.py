@@ -1,6 +1,7 @@
 """A file to be read, and what its name says of how it is stored."""
 
 import hashlib
+import lzma
 import os
 import re
 from collections.abc import Iterable
@@ -8,9 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-Compression = Literal["gzip", "zstd"]
+Compression = Literal["gzip", "zstd", "bz2", "xz"]
 
-_COMPRESSIONS: dict[str, Compression] = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+_COMPRESSIONS: dict[str, Compression] = {
+    ".gz": "gzip",
+    ".gzip": "gzip",
+    ".zst": "zstd",
+    ".zstd": "zstd",
+    ".bz2": "bz2",
+    ".xz": "xz",
+}
 
 
 @dataclass(frozen=True)
@@ -39,9 +47,30 @@ class DataFile:
             return pa.BufferReader(self.content)
         return self.system.open_input_file(str(self.path)) if self.system else pa.OSFile(str(self.path))
 
+    def unpacked(self, raw: Any) -> Any:
+        """A stream of the content of what `open` gave."""
+        import pyarrow as pa
+
+        if self.compression == "xz":
+            return pa.PythonFile(_XzStream(raw), "r")
+        return pa.CompressedInputStream(raw, self.compression) if self.compression else raw
+
     @property
     def compression(self) -> Compression | None:
         return compression_of(self.path) if self.content is None else None
+
+
+class _XzStream(lzma.LZMAFile):
+    """Damage is an `OSError`, as it is for the packings that Arrow knows."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return super().read(-1 if size is None else size)
+        except (lzma.LZMAError, EOFError) as error:
+            raise OSError(f"xz: {error}") from None
+
+    def seekable(self) -> bool:
+        return False
 
 
 def compression_of(path: Path) -> Compression | None:

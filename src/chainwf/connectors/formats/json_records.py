@@ -1,8 +1,6 @@
 """JSON objects: one on each line, or as the items of an array."""
 
-import json
 import re
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -15,12 +13,12 @@ from chainwf.connectors.formats.cells.inference import Guess
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding import text
 from chainwf.connectors.formats.decoding.decoder import Block, Cells, Decoder, LineError
-from chainwf.connectors.formats.decoding.names import Names
-from chainwf.connectors.formats.json_faults import TOO_DEEP, cause_of, fault_of, is_cut_short, without_deep
+from chainwf.connectors.formats.decoding.names import KeyNames
+from chainwf.connectors.formats.json_faults import fault_of, without_deep
 from chainwf.connectors.formats.json_keys import REPEAT, distinct_keys, told_apart
+from chainwf.connectors.formats.json_paths import Envelope, NeedsMore, end_of_value
 from chainwf.connectors.formats.lines import LineDecoder, ParsedLines
-from chainwf.connectors.formats.options import MAX_COLUMNS, ReadOptions
-from chainwf.core.errors import NodeError
+from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.sql import trees
 
 _NOT_SPACE = re.compile(r"\S|\Z")
@@ -34,15 +32,12 @@ class JsonLines(LineDecoder):
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         super().__init__(file, options, work)
-        self._keys: dict[str, str] = {}
-        self._names: dict[str, str] = {}
-        self._taken = Names()
-        self._lock = threading.Lock()
+        self._names = KeyNames(file.label)
 
     def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> ParsedLines:
         objects, keys = self._objects(lines)
         good = objects.is_valid()
-        names = [name for name in map(self._name, keys) if wanted(name)]
+        names = [name for name in map(self._names.of, keys) if wanted(name)]
         if not names:
             return ParsedLines({}, good)
         items = [trees.named(trees.expression("v[$i]", i=trees.literal(i)), n) for i, n in enumerate(names, 1)]
@@ -72,7 +67,7 @@ class JsonLines(LineDecoder):
 
     def guess(self, name: str, lines: pa.Array) -> Guess:
         template = "SELECT DISTINCT try(json_type(line, $path)) AS kind FROM lines"
-        lines = self._objects(lines)[0] if self._keys[name].endswith(REPEAT) else without_deep(lines)
+        lines = self._objects(lines)[0] if self._names.keys[name].endswith(REPEAT) else without_deep(lines)
         kinds = set(self.query(template, lines, path=self._pointer(name))["kind"].to_pylist()) - {None, "NULL"}
         if kinds & {"OBJECT", "ARRAY"}:
             return Guess.NESTED
@@ -85,18 +80,8 @@ class JsonLines(LineDecoder):
         is_document = self.options.format == "jsonl" and (line.strip() == "{" or line.lstrip().startswith("["))
         return "for an array of records, or records of several lines, set  format: json" if is_document else None
 
-    def _name(self, key: str) -> str:
-        """Keys that differ in letter case alone would be one name in SQL, so the later gets a number."""
-        with self._lock:
-            if key not in self._names:
-                if len(self._keys) == MAX_COLUMNS:
-                    raise NodeError(f"{self.file.label} has more keys than the limit of {MAX_COLUMNS:,}")
-                name = self._taken.unused(key.replace("\0", "") or "column")
-                self._keys[name], self._names[key] = key, name
-            return self._names[key]
-
     def _pointer(self, name: str) -> exp.Expr:
-        return trees.literal("/" + self._keys[name].replace("~", "~0").replace("/", "~1"))
+        return trees.literal("/" + self._names.keys[name].replace("~", "~0").replace("/", "~1"))
 
 
 class JsonDocument(JsonLines):
@@ -105,7 +90,7 @@ class JsonDocument(JsonLines):
     divisible = False
 
     def blocks(self) -> Iterator[Block]:
-        return _Splitter(self.file, self.options.encoding).blocks()
+        return _Splitter(self.file, self.options.encoding, self.options.records).blocks()
 
     def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
         records, starts, span = block.data
@@ -121,64 +106,72 @@ class JsonDocument(JsonLines):
 class _Splitter:
     """Cuts a document into its records, each on one line, without holding all of it."""
 
-    def __init__(self, file: DataFile, encoding: str) -> None:
+    def __init__(self, file: DataFile, encoding: str, path: str | None) -> None:
+        self._envelope = Envelope(path) if path else None
         self._chunks = text.read_characters(file, encoding)
         self._in_array = False
         self._expect = "value"
 
     def blocks(self) -> Iterator[Block]:
-        pending = ""
+        pending, hint = "", None
         for chunk, progress, last in self._chunks:
             document = pending + chunk
             records, starts, end, line, fault = self._split(document, last)
             pending = document[end:]
             if not fault and len(pending) > text.MAX_LINE_BYTES:
                 fault = f"the record that starts here is longer than the limit of {text.MAX_LINE_BYTES // 2**20} MiB"
+                hint = "if the rows are inside it, name their place as 'records'"
+            if last and not fault and self._envelope and (found := self._envelope.last_fault()):
+                fault, hint = found
             if end or (last and not fault):
                 yield Block((records, starts, line), last=last and not fault, progress=progress)
             if fault:
-                raise LineError(fault)
+                raise LineError(fault, hint)
         if self._in_array:
             raise LineError("not valid JSON: the array is never closed")
 
     def _split(self, document: str, last: bool) -> tuple[list[str], list[int], int, int, str | None]:
         records: list[str] = []
         starts: list[int] = []
-        decoder = json.JSONDecoder(parse_int=str, parse_float=str)
         position = line = counted_to = 0
         fault = None
-        while (found := _NOT_SPACE.search(document, position)) and (position := found.start()) < len(document):
-            line, counted_to = line + document.count("\n", counted_to, position), position
-            mark = document[position]
-            if not self._in_array and mark == "[":
-                self._in_array, self._expect, position = True, "value", position + 1
-            elif self._in_array and mark == "]":
-                self._in_array, self._expect, position = False, "value", position + 1
-            elif self._expect == "comma":
-                if mark != ",":
-                    fault = "not valid JSON: a comma is missing between two records"
-                    break
-                self._expect, position = "value", position + 1
-            else:
-                try:
-                    end = decoder.raw_decode(document, position)[1]
-                except json.JSONDecodeError as error:
-                    if last or not is_cut_short(error):
-                        fault = f"not valid JSON: {cause_of(error)}, in the record that starts here"
-                    break
-                except RecursionError:
-                    fault = TOO_DEEP
-                    break
-                if end == len(document) and not last:
-                    break
-                records.append(document[position:end].replace("\n", " ").replace("\r", " "))
-                starts.append(line)
-                position, self._expect = end, "comma" if self._in_array else "value"
+        try:
+            while (found := _NOT_SPACE.search(document, position)) and (position := found.start()) < len(document):
+                line, counted_to = line + document.count("\n", counted_to, position), position
+                if (end := self._after_marks(document, position, last)) is None:
+                    end = end_of_value(document, position, last, "record")
+                    records.append(document[position:end].replace("\n", " ").replace("\r", " "))
+                    starts.append(line)
+                    self._take("comma" if self._in_array else "value")
+                position = end
+        except NeedsMore:
+            pass
+        except ValueError as error:
+            fault = str(error)
         return records, starts, position, line + document.count("\n", counted_to, position), fault
+
+    def _after_marks(self, document: str, position: int, last: bool) -> int | None:
+        """None if a record starts here."""
+        mark = document[position]
+        if self._envelope and not self._in_array and (end := self._envelope.passed(document, position, last)):
+            return end
+        if mark == ("]" if self._in_array else "["):
+            self._in_array = not self._in_array
+        elif self._expect != "comma":
+            return None
+        elif mark != ",":
+            raise ValueError("not valid JSON: a comma is missing between two records")
+        self._take("value")
+        return position + 1
+
+    def _take(self, then: str) -> None:
+        self._expect = then
+        if self._envelope:
+            self._envelope.leave_rows()
 
 
 def open_json(file: DataFile, options: ReadOptions, work: Cellwork) -> Decoder:
     """A `.json` file often holds JSON lines, which are faster to read and can be rejected one by one."""
     start = next(text.read_characters(file, options.encoding))[0].lstrip()
     lines = options.skip is not None or re.match(r"\{.*\}[ \t]*[\r\n]\s*\{", start)
-    return (JsonLines if lines else JsonDocument)(file, options, work)
+    return (JsonLines if lines and not options.records else JsonDocument)(file, options, work)

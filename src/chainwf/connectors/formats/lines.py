@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
-from chainwf.connectors.formats.cells.forms import Cellwork, one_array
+from chainwf.connectors.formats.cells.forms import Cellwork, any_holds, one_array
 from chainwf.connectors.formats.cells.inference import Guess
 from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding import text
 from chainwf.connectors.formats.decoding.decoder import BadRow, Block, Cells, Decoder
 from chainwf.connectors.formats.line_bytes import LineBytes, Places
+from chainwf.connectors.formats.multiline import FirstLines
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.errors import NodeError
 from chainwf.core.plan.relations import Batch, Statement
@@ -48,6 +49,7 @@ class LineDecoder(Decoder):
 
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         self.file, self.options, self.work = file, options, work
+        self._first_lines = FirstLines(options.multiline) if options.multiline else None
 
     def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> ParsedLines:
         raise NotImplementedError
@@ -67,7 +69,31 @@ class LineDecoder(Decoder):
 
     def blocks(self) -> Iterator[Block]:
         skip, footer = self.options.skip or 0, self.options.skip_footer or 0
-        return text.read_blocks(self.file, self.options.encoding, skip=skip, skip_footer=footer)
+        cut = self._first_lines.start_of_last if self._first_lines else None
+        return text.read_blocks(self.file, self.options.encoding, skip=skip, skip_footer=footer, cut=cut, is_whole=True)
+
+    def whole_records(self, lines: bytes) -> int:
+        return self._first_lines.start_of_last(lines, len(lines)) if self._first_lines else len(lines)
+
+    def may_start_record(self, line: bytes) -> bool:
+        return not self._first_lines or bool(len(self._first_lines.among([line.rstrip(b"\r\n")])))
+
+    def may_end_in_notes(self) -> bool:
+        return bool(self._first_lines)
+
+    def doubts(self) -> list[NodeError]:
+        if not self._first_lines or not (data := next(self.sampled_blocks()).data):
+            return []
+        if len(self._first_lines.among(data.splitlines())):
+            return []
+        return [NodeError(f"'multiline' matches no line at the start of {self.file.label}", setting="multiline")]
+
+    def decode_texts(self, texts: pa.Array, extra: object = None) -> Cells:
+        """Of records that come from no file, and so say nothing of each other."""
+        if self.marks and len(texts) > 1 and not any_holds(texts, r"[\r\n\x00]"):
+            data = pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts.fill_null("")), "\n")[0].as_py()
+            return LineDecoder.decode(self, Block(f"{data}\n".encode(), extra=extra), lambda name: True)
+        return self._parsed_cells(texts, [], lambda name: True, Block(b"", extra=extra))
 
     def cut(self, lines: LineBytes, wanted: Callable[[str], bool], block: Block) -> Mapping[str, pa.Array]:
         """The columns of the lines that it leaves `usual`, with the values that `parse` would give them."""
@@ -78,6 +104,11 @@ class LineDecoder(Decoder):
         return block
 
     def decode(self, block: Block, wanted: Callable[[str], bool]) -> Cells:
+        if self._first_lines and block.data:
+            return self._first_lines.cells(
+                block.data,
+                lambda records, bad, rows: self._parsed_cells(records, bad, wanted, self.narrowed(block, rows)),
+            )
         if not (self.marks and block.data and text.is_utf8(block.data)):
             return self._parsed_cells(*text.split_lines(block), wanted, block)
         lines = LineBytes(text.ended_lines(block.data), *self.marks)
@@ -173,6 +204,7 @@ class Matched(LineDecoder):
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         super().__init__(file, options, work)
         self._pattern, self.names = _compiled(options.pattern or "")
+        self._pattern = f"(?s){self._pattern}"
 
     def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> ParsedLines:
         groups = pc.extract_regex(lines, self._pattern)

@@ -14,6 +14,7 @@ APACHE = _schema(
     bytes=INTEGER,
 )
 SYSLOG = _schema("time host program pid facility severity message", time=INSTANT, pid=INTEGER)
+CONTAINER = _schema("time stream message", time=INSTANT)
 DNS = _schema(
     "time client query qtype rcode answers ttl rtt length",
     time=INSTANT,

@@ -46,3 +46,6 @@ class ReadOptions:
     year: int | None = None
     file_column: str | None = None
     reject: bool = False
+    log_format: str | None = None
+    multiline: str | None = None
+    records: str | None = None

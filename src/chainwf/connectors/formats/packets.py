@@ -39,7 +39,7 @@ class Packet(NamedTuple):
 def is_capture(file: DataFile) -> bool:
     try:
         with file.open() as raw:
-            return pa.input_stream(raw, file.compression).read(4) in _SIGNATURES
+            return file.unpacked(raw).read(4) in _SIGNATURES
     except (OSError, pa.ArrowException) as error:
         raise LineError(f"cannot be read: {error}") from None
 
@@ -47,7 +47,7 @@ def is_capture(file: DataFile) -> bool:
 def packets_in(file: DataFile) -> Iterator[Packet]:
     try:
         with file.open() as raw:
-            stream = io.BufferedReader(pa.input_stream(raw, file.compression))
+            stream = io.BufferedReader(file.unpacked(raw))
             if stream.peek(1):
                 for micros, network in _decoded(stream):
                     yield Packet(micros, network, raw.tell() / file.size)

@@ -31,7 +31,7 @@ class Workbook(Decoder):
     def __init__(self, file: DataFile, options: ReadOptions, work: Cellwork) -> None:
         self._options = options
         try:
-            with pa.input_stream(file.open(), file.compression) as stream:
+            with file.unpacked(file.open()) as stream:
                 book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
             self._sheet, others = _chosen(book, options.sheet, file.label)
             sheet = book.get_sheet_by_name(self._sheet)

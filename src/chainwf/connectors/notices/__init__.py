@@ -1,1 +1,1 @@
-"""Notices to people, through webhooks."""
+"""Notices to people, through webhooks and by e-mail."""

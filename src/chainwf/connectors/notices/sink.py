@@ -11,7 +11,8 @@ from typing import cast
 import pyarrow as pa
 from sqlglot import exp
 
-from chainwf.connectors.notices import throttles, webhook
+from chainwf.connectors.notices import throttles
+from chainwf.connectors.notices.channels import Channel, shown
 from chainwf.connectors.notices.throttles import ROWS_IN_A_NOTICE, Matches, Sender, Throttle
 from chainwf.core.errors import NodeError, counted
 from chainwf.core.plan.backoff import Busy
@@ -111,7 +112,7 @@ class Notices(Sink):
         self._groups = {}
 
     def fingerprint(self) -> str:
-        return repr((self.sender.connection, self.sender.message, self.keys))
+        return repr((self.sender.connection, self.sender.message, self.keys, *self.sender.to))
 
     def _first_of_each(self, names: list[str]) -> exp.Query:
         template = """SELECT k, count(*), min_by(r, place, $most)
@@ -152,7 +153,9 @@ def _post(throttle: Throttle, url: str, key: str, new: Matches, token: str) -> N
     text, is_muted = _text(sender, matches), throttle.muted_until > time.time()
     try:
         if not is_muted:
-            webhook.post(sender.connection, url, text, details, f"{token} {key}", ending)
+            Channel(sender.connection, url, sender.to).send(
+                text, details, f"{token} {key}", ending, _filled(sender.subject, matches)
+            )
     except NodeError as error:
         if isinstance(error, Busy):
             throttle.paused_until = time.time() + (error.seconds or 0)
@@ -165,12 +168,12 @@ def _post(throttle: Throttle, url: str, key: str, new: Matches, token: str) -> N
 
 
 def _text(sender: Sender, matches: Matches) -> str:
-    """Held rows may lack a column that the message has gained since."""
-    first = matches.rows[0] if matches.rows else {}
-    values = {COUNT: matches.count} | {folded(name): value for name, value in first.items()}
-    text = PLACEHOLDER.sub(lambda name: _shown(values.get(folded(name[1]))), sender.message)
+    text = _filled(sender.message, matches)
     return text if text.strip() else f"{sender.workflow}: {counted(matches.count, 'row')} reached '{sender.node}'"
 
 
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else "NULL" if value is None else json.dumps(value)
+def _filled(template: str, matches: Matches) -> str:
+    """Held rows may lack a column that the template has gained since."""
+    first = matches.rows[0] if matches.rows else {}
+    values = {COUNT: matches.count} | {folded(name): value for name, value in first.items()}
+    return PLACEHOLDER.sub(lambda name: shown(values.get(folded(name[1]))), template)

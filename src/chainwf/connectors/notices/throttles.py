@@ -13,7 +13,7 @@ from chainwf.connectors.files import atomic
 from chainwf.core.errors import NodeError
 from chainwf.core.folders import data_home, locked
 
-VERSION = 2
+VERSION = 3
 ROWS_IN_A_NOTICE = 20
 
 _FILE = "sent.json"
@@ -42,6 +42,8 @@ class Sender:
     throttle: float | None
     workflow: str
     node: str
+    to: list[str] = field(default_factory=list)
+    subject: str = ""
 
 
 @dataclass

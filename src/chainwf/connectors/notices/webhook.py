@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-import calendar
 import hashlib
 import re
-import time
-from collections.abc import Mapping, Sequence
-from email.utils import parsedate_to_datetime
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from chainwf.connectors.notices import chats
+from chainwf.connectors.retry_after import BUSY_STATUSES, seconds_asked
 from chainwf.connectors.urls import parse_url
-from chainwf.core.errors import NodeError, Problem, storable
+from chainwf.core.errors import NodeError
 from chainwf.core.plan.backoff import Busy
 
 if TYPE_CHECKING:
     import httpx
 
-MIN_RETRY_SECONDS = 0.5
-MAX_RETRY_SECONDS = 86_400
-
 _PATIENCE_SECONDS = 15
-_BUSY = (429, 503)
 _STATUS_IN_TEAMS_REPLY = re.compile(rb"returned HTTP error (\d{3})")
 
 
 def require_webhook(name: str, url: str) -> None:
     if not url.lower().startswith(("http://", "https://")):
-        raise NodeError(f"the connection '{name}' is no webhook: its URL is not http or https", setting="connection")
+        raise NodeError(
+            f"the connection '{name}' is no webhook: its URL is not http or https, nor smtp for e-mail",
+            setting="connection",
+        )
 
 
 def post(name: str, url: str, text: str, details: Mapping[str, object], token: str, ending: str = "") -> None:
@@ -37,7 +34,7 @@ def post(name: str, url: str, text: str, details: Mapping[str, object], token: s
 
     require_webhook(name, url)
     address = parse_url(url, name)
-    headers = {"Idempotency-Key": hashlib.sha256(token.encode()).hexdigest()[:32]}
+    headers = {"Idempotency-Key": hashlib.sha256(token.encode()).hexdigest()[:32], **address.headers}
     try:
         target = httpx.URL(address.encoded())
         chat = chats.chat_at(target.host, target.path)
@@ -51,38 +48,13 @@ def post(name: str, url: str, text: str, details: Mapping[str, object], token: s
         message = f"cannot reach the webhook '{name}': {type(error).__name__}"
         raise NodeError(message, address.hint, setting="connection") from None
     message = f"the webhook '{name}' answered {status}"
-    if status in _BUSY:
-        raise Busy(message, token, _retry_after(reply.headers))
+    if status in BUSY_STATUSES:
+        raise Busy(message, token, seconds_asked(reply.headers))
     if not 200 <= status < 300:
         raise NodeError(message, address.hint, setting="connection")
-
-
-def post_failure(name: str, url: str, workflow: str, run: str, problems: Sequence[Problem]) -> None:
-    errors = [storable(str(problem)) for problem in problems if problem.severity == "error"][:20]
-    details = {"workflow": workflow, "run": run, "state": "failed", "problems": errors}
-    post(name, url, "\n".join([f"{workflow} failed", *errors[:1]]), details, f"{run} failed")
 
 
 def _teams_status(reply: httpx.Response) -> int:
     """A connector answers 200 to a message that Teams refused, and puts the real status in its text."""
     found = _STATUS_IN_TEAMS_REPLY.search(next(reply.iter_bytes(1_000), b""))
     return int(found[1]) if found and reply.is_success else reply.status_code
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """A date counts from the reply's own, since the two clocks may differ."""
-    given = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", given):
-        seconds = float(given)
-    elif (until := _instant(given)) is not None:
-        seconds = until - (_instant(headers.get("date", "")) or time.time())
-    else:
-        return None
-    return min(max(seconds, MIN_RETRY_SECONDS), MAX_RETRY_SECONDS)
-
-
-def _instant(text: str) -> float | None:
-    try:
-        return calendar.timegm(parsedate_to_datetime(text).utctimetuple())
-    except (ValueError, OverflowError):
-        return None

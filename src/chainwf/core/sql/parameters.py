@@ -33,7 +33,7 @@ _IN_TEXT = re.compile(rf"(\$?)\$\{{({NAME.pattern})(?::([^}}]*))?\}}")
 _BEFORE_OPTION = re.compile(r"(?<!/)\?(?:[^?]*&)?[\w$\[\]-][\w.\[\]-]*=[^&?/]*\Z")
 _WORD = re.compile(r"(-?[\w.]++)*+")
 _NAMES = ("table", "topic", "log", "connection")
-FREE_TEXT = ("description", "pattern", "nulls", "message")
+FREE_TEXT = ("description", "pattern", "nulls", "message", "log_format", "multiline")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _EXAMPLES = {
     "integer": "a whole number",

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from chainwf.core.workflow.cron import checked
-from chainwf.core.workflow.settings import ColumnName, Duration, Many, Settings, Size, TimeZone
+from chainwf.core.workflow.settings import ColumnName, Duration, MailAddress, Many, Settings, Size, TimeZone
 from chainwf.core.workflow.tree import Scalar
 
 FORMAT_VERSION = 1
@@ -133,7 +133,18 @@ class Trigger(Settings):
 class FailureNotice(Settings):
     """Where to tell of a run that failed."""
 
-    connection: str = Field(description="Names a webhook.", json_schema_extra={"format": "connection"})
+    connection: str = Field(description="Names a webhook or a mail server.", json_schema_extra={"format": "connection"})
+    to: Many[MailAddress] = Field((), max_length=100, description="For e-mail: the addresses.")
+    subject: str = Field("", description="For e-mail.")
+
+
+class SuccessMail(FailureNotice):
+    """An e-mail at the end of a batch run that succeeded."""
+
+    connection: str = Field(description="Names a mail server.", json_schema_extra={"format": "connection"})
+    message: str = Field("", description="Its text.")
+    report: bool = Field(False, description="Attach the charts, as one HTML file.")
+    attach: Many[str] = Field((), description="The `write` nodes whose files are attached, up to 15 MiB in all.")
 
 
 class Dashboard(Settings):
@@ -161,6 +172,7 @@ class Header(Settings):
     params: dict[str, Parameter] = Field({}, description="Parameters, by name.")
     triggers: tuple[Trigger, ...] = Field((), max_length=100, description="When a scheduler starts the workflow.")
     on_failure: FailureNotice | None = Field(None, description="Post a notice when a run fails.")
+    on_success: SuccessMail | None = Field(None, description="Mail the report and outputs when a run succeeds.")
     run: RunDefaults | None = Field(None, description="Defaults for a run.")
     dashboard: Dashboard | None = Field(None, description="Settings of the workflow's dashboard.")
     nodes: dict[str, Any] = Field(min_length=1, description="The nodes, by name, in any order.")

@@ -5,7 +5,15 @@ import typing
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from chainwf.core.errors import Code, NodeError, SettingPath, closest, excerpt, suggest
@@ -162,3 +170,15 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield annotation
     for argument in typing.get_args(annotation):
         yield from _models_in(argument)
+
+
+MAIL_ADDRESS = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+'%-]{0,63}@[A-Za-z0-9][A-Za-z0-9.-]{0,252}")
+
+
+def _mail_address(text: str) -> str:
+    if not MAIL_ADDRESS.fullmatch(text):
+        raise Invalid(f"{excerpt(text)} is not one e-mail address", "list several as [a@example.com, b@example.com]")
+    return text
+
+
+MailAddress = Annotated[str, AfterValidator(_mail_address)]

@@ -77,6 +77,11 @@ class WorkspaceAccess:
         if not self.writable:
             raise Forbidden(f"you may only view the workspace '{self.workspace}'")
 
+    def require_sendable(self, log: str) -> None:
+        self.require_writable()
+        if self.caller.scope and log.lower() not in self.caller.scope.logs:
+            raise self.caller.scope.refusal()
+
     def note(self, writing: Writing, action: str, subject: str) -> None:
         self.caller.note(writing, action, subject, self.workspace)
 

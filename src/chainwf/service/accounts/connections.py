@@ -7,8 +7,9 @@ from typing import cast
 import sqlalchemy as sa
 from cryptography.fernet import Fernet, InvalidToken
 
-from chainwf.connectors.files import atomic
-from chainwf.connectors.schemes import require_known
+from chainwf.connectors.files import atomic, named_folders
+from chainwf.connectors.notices.mail import MailServer
+from chainwf.connectors.schemes import MAIL_SCHEMES, require_known
 from chainwf.connectors.urls import BadUrl, parse_url
 from chainwf.core.errors import NodeError, excerpt
 from chainwf.core.folders import locked
@@ -37,7 +38,11 @@ def kind_of(name: str, url: str) -> str:
         raise Refusal("a connection is a URL, such as https://HOST/PATH", "for a bare secret, write secret:TEXT")
     try:
         require_known(scheme := url.partition("://")[0].lower())
-        parse_url(url, name)
+        address = parse_url(url, name)
+        if scheme == "file":
+            named_folders.parts_of(address, name)
+        elif scheme in MAIL_SCHEMES:
+            MailServer(name, url)
     except BadUrl as error:
         raise Refusal(error.message, error.hint) from None
     return scheme

@@ -1,6 +1,7 @@
 """Passwords, and the three kinds of secret that stand for a user: sessions, tokens and one-time links."""
 
 import hashlib
+import hmac
 import re
 import secrets
 import threading
@@ -31,6 +32,9 @@ _ATTEMPT_SECONDS = 15 * 60
 _MAX_ATTEMPTS = {"name": 10, "address": 100}
 _HASHER = argon2.PasswordHasher()
 _HASHING = threading.Semaphore(2)  # Each takes 64 MB.
+_TOKEN = re.compile(r"cwf_[0-9a-f]{48}")
+_PROOF_KEY = secrets.token_bytes()
+_proofs: dict[str, bytes] = {}
 _HOLDER = (
     sa.select(tokens.c.user, users.c.role, tokens.c.expires, tokens.c.workspace, tokens.c.logs)
     .outerjoin_from(tokens, users, tokens.c.user == users.c.name)
@@ -49,6 +53,20 @@ def identify(store: Store, secret: str, may_claim: bool = True) -> Caller:
         _redeem_claim(store, digest_of(secret))
         return identify(store, secret, may_claim=False)
     raise NotSignedIn("the session or token is not valid", "sign in again")
+
+
+def identify_sender(store: Store, name: str, secret: str, address: str) -> Caller:
+    """By a token, under any name; or by the user's password, which is hashed only once for as long as it stays."""
+    if _TOKEN.fullmatch(secret):
+        return identify(store, secret)
+    name = name if re.fullmatch(NAME, name) else ""
+    with store.reading() as reading:
+        user = reading.find(users, name=name, disabled=False) or {}
+    proof = hmac.digest(_PROOF_KEY, secret.encode(errors="replace") + str(user.get("password")).encode(), "sha256")
+    if not hmac.compare_digest(_proofs.get(name, b""), proof) and not _verified(store, name, secret, address):
+        raise NotSignedIn("the name or the password is wrong", "a token will do as the password")
+    _proofs[name] = proof
+    return Caller(store, name, user["role"])
 
 
 def sign_in(store: Store, name: str, password: str, address: str) -> str:

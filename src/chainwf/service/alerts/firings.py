@@ -9,7 +9,8 @@ from dataclasses import asdict, replace
 import sqlalchemy as sa
 
 from chainwf.connectors.logstore.alerts import AlertRule, Burst, fitted
-from chainwf.connectors.notices import throttles, webhook
+from chainwf.connectors.notices import throttles
+from chainwf.connectors.notices.channels import Channel
 from chainwf.core.errors import NodeError, counted, excerpt, storable
 from chainwf.core.plan.backoff import Busy
 from chainwf.core.workflow.settings import seconds
@@ -157,4 +158,4 @@ def deliver(store: Store, id: str, connection: str) -> float | None:
 
 
 def post(store: Store, workspace: str, connection: str, text: str, details: Row, token: str) -> None:
-    webhook.post(connection, connections.required_url(store, workspace, connection), text, details, token)
+    Channel(connection, connections.required_url(store, workspace, connection)).send(text, details, token)

@@ -29,6 +29,7 @@ from chainwf.service.http.routes import (
     runs,
     search,
     sessions,
+    shippers,
     status,
     teams,
     users,
@@ -78,6 +79,7 @@ def routed() -> FastAPI:
         app.include_router(router, prefix=API)
     for module in (
         logs,
+        shippers,
         workflows,
         runs,
         health,

@@ -1,7 +1,10 @@
 """What every request passes first: who sends it, and how much."""
 
+import base64
 import time
+from contextlib import suppress
 
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,6 +16,7 @@ from chainwf.service.dashboards.shares import LINK_PREFIX
 from chainwf.service.http.dependencies import API, COOKIE, quickly
 from chainwf.service.http.failures import failure
 from chainwf.service.http.metrics import Metrics
+from chainwf.service.http.shipper_replies import protocol_of
 from chainwf.service.metadata.store import Store
 from chainwf.service.refusals import Forbidden, NotSignedIn, Refusal, TooLarge
 
@@ -49,17 +53,21 @@ class RequestMiddleware:
         try:
             limited = await self._admit(scope, receive)
         except Refusal as refusal:
-            return await failure(refusal)(scope, receive, noting)
+            return await failure(refusal, scope)(scope, receive, noting)
         return await self._app(scope, limited, noting)
 
     async def _admit(self, scope: Scope, receive: Receive) -> Receive:
         headers, path = dict(scope["headers"]), scope["path"]
         is_safe, is_public = scope["method"] in _SAFE_METHODS, path in PUBLIC or path.startswith(_SHARED_BY_LINK)
-        if not is_safe and b"authorization" not in headers and _is_from_elsewhere(headers):
+        # A browser remembers what was typed for Basic, and would send it for any site.
+        if (
+            not is_safe
+            and not headers.get(b"authorization", b"").lower().startswith(b"bearer")
+            and _is_from_elsewhere(headers)
+        ):
             raise Forbidden("the request comes from another site")
         if not is_public:
-            scope["secret"] = _secret(headers)
-            scope["caller"] = await quickly(self._store, credentials.identify, self._store, scope["secret"])
+            scope["caller"] = await self._identify(scope, headers)
             _require_in_scope(scope["caller"], scope["method"], path)
         if "\0" in path or b"%00" in scope["query_string"]:
             raise Refusal("the address holds a NUL character")
@@ -67,13 +75,34 @@ class RequestMiddleware:
             return receive
         is_upload = scope["method"] == "PUT" and path.startswith(f"{API}/files/")
         most = _MAX_PUBLIC_BYTES if is_public else self._most_upload if is_upload else MAX_BODY_BYTES
-        most = MAX_POST_BYTES if path.rpartition("/")[0] == f"{API}/logs" or path == f"{API}/project" else most
+        most = MAX_POST_BYTES if _takes_records(path) or path == f"{API}/project" else most
         return _limited(receive, int(headers.get(b"content-length", 0)), most)
+
+    async def _identify(self, scope: Scope, headers: Headers) -> Caller:
+        if _takes_records(scope["path"]) and (pair := _name_and_secret(headers)):
+            return await run_in_threadpool(credentials.identify_sender, self._store, *pair, scope["client"][0])
+        scope["secret"] = _secret(headers)
+        return await quickly(self._store, credentials.identify, self._store, scope["secret"])
+
+
+def _takes_records(path: str) -> bool:
+    return path.rpartition("/")[0] == f"{API}/logs" or bool(protocol_of(path))
+
+
+def _name_and_secret(headers: Headers) -> tuple[str, str] | None:
+    """Of Basic, or of Elasticsearch's ApiKey."""
+    scheme, _, coded = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() not in (b"basic", b"apikey"):
+        return None
+    with suppress(ValueError):
+        coded = base64.b64decode(coded.strip(), validate=True)
+    name, _, secret = coded.decode(errors="replace").partition(":")
+    return name, secret or name
 
 
 def _require_in_scope(caller: Caller, method: str, path: str) -> None:
     """Here, and not in each route, so that a new route is closed to such a token."""
-    if caller.scope:
+    if caller.scope and not protocol_of(path):  # Those name their logs elsewhere.
         folder, _, log = path.rpartition("/")
         if not (method in ("POST", "PUT") and folder == f"{API}/logs" and log.lower() in caller.scope.logs):
             raise caller.scope.refusal()

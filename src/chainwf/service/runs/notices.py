@@ -6,13 +6,14 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from chainwf.connectors.notices import throttles, webhook
+from chainwf.connectors.notices import throttles
+from chainwf.connectors.notices.channels import Channel
 from chainwf.connectors.notices.sink import post_held
 from chainwf.core.errors import NodeError, Problem
 from chainwf.core.plan.backoff import Busy
 from chainwf.service.accounts import connections
 from chainwf.service.metadata.store import Row, Store
-from chainwf.service.metadata.tables import notices, runs, stamp
+from chainwf.service.metadata.tables import notices, runs, stamp, versions
 from chainwf.service.runs import history
 
 MAX_TRIES = 6
@@ -49,10 +50,12 @@ def send_held(store: Store) -> None:
 
 def _send_failure(store: Store, notice: Row, run: Row) -> None:
     name, problems = notice["connection"], [Problem(**problem) for problem in run["problems"]]
+    key = {"workspace": run["workspace"], "name": run["workflow"], "version": run["version"]}
+    saved = store.rows(sa.select(versions.c.outline).filter_by(**key))
+    mail = saved[0]["outline"].get("failure_mail", {}) if saved else {}
     try:
-        webhook.post_failure(
-            name, connections.required_url(store, run["workspace"], name), run["workflow"], run["id"], problems
-        )
+        channel = Channel(name, connections.required_url(store, run["workspace"], name), mail.get("to", ()))
+        channel.send_failure(run["workflow"], run["id"], problems, mail.get("subject", ""))
     except NodeError as error:
         if isinstance(error, Busy) and error.seconds and run["ended"] > stamp(time.time() - MAX_POSTPONED_SECONDS):
             _postpone(store, notice, run["workspace"], time.time() + error.seconds)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from chainwf.connectors.files.archives import is_archive
 from chainwf.connectors.files.followers.partitions import Partition, head_of
 from chainwf.connectors.files.followers.positions import ReadPosition, inode_of
 from chainwf.connectors.files.followers.records import Records, followed, in_lines
@@ -26,7 +27,7 @@ RETIRING_SECONDS = 60.0
 _MAX_OPEN = 64
 _SAMPLED_FILES = 4
 _ONE_OBJECT = re.compile(rb"\s*\{.*\}\s*$")
-_ROTATED = r"([-._][\d._-]+|\.old)?(\.gz|\.zst)?"
+_ROTATED = r"([-._][\d._-]+|\.old)?(\.gz|\.zst|\.bz2|\.xz)?"
 
 
 def follow_files(
@@ -37,7 +38,13 @@ def follow_files(
         kind = options.format
         if not KINDS[kind].decoder:
             raise NodeError(f"the format {kind} cannot be followed", setting="format")
-        if kind == "json" and (not files or _ONE_OBJECT.match((head_of(files[0]).content or b"").partition(b"\n")[0])):
+        if is_archive(path) or any(is_archive(file.path) for file in files):
+            raise NodeError("a zip archive cannot be followed", "read it as a table, with 'refresh'", setting="follow")
+        if (
+            kind == "json"
+            and not options.records
+            and (not files or _ONE_OBJECT.match((head_of(files[0]).content or b"").partition(b"\n")[0]))
+        ):
             kind = "jsonl"
         files = files[:_SAMPLED_FILES]
         if in_lines(kind):
@@ -145,9 +152,9 @@ class FileFollower:
     def _has_records(self, partition: Partition) -> bool:
         if not (partition.file and partition.unread):
             return False
-        if not partition.grows or partition.file.size > partition.waiting:
+        if not partition.grows or partition.file.size > partition.waiting or partition.is_overdue:
             return True
-        awaits_header = not partition.place.offset and self._records.options.format.startswith("zeek")
+        awaits_header = not partition.place.offset and self._records.options.format in ("zeek", "zeek_dns", "w3c")
         return not awaits_header and self._is_whole(partition)
 
     def _note(self, partition: Partition) -> None:

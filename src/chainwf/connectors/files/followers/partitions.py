@@ -19,6 +19,8 @@ from chainwf.connectors.formats.decoding.text import BLOCK_BYTES, MAX_LINE_BYTES
 from chainwf.core.errors import NodeError
 from chainwf.core.plan.streams import Arrival
 
+QUIET_SECONDS = 3.0
+"""A record of several lines is taken for whole when its file has not grown for so long."""
 _MAX_DIGESTED_BYTES = 2**26
 """A growing file that is longer is known by its edges alone, so that a big log is never read twice."""
 
@@ -39,6 +41,8 @@ class Partition:
         self.file: DataFile | None = None
         self.waiting = 0
         """The file's size when it last had no more whole records."""
+        self._holds_back = False
+        """Whether whole lines wait, because their record may go on."""
         self._stream: IO[bytes] | None = None
         self._unread = b""
         self._decoder: Decoder | None = None
@@ -52,6 +56,14 @@ class Partition:
     @property
     def grows(self) -> bool:
         return bool(self.file and not self.file.compression and in_lines(self._records.options.format))
+
+    @property
+    def is_overdue(self) -> bool:
+        return self._holds_back and self._is_quiet
+
+    @property
+    def _is_quiet(self) -> bool:
+        return bool(self.file and self._records.options.multiline and time.time() - self.file.modified > QUIET_SECONDS)
 
     @property
     def unread(self) -> int:
@@ -184,7 +196,11 @@ class Partition:
 
     def _whole_records(self, data: bytes) -> int:
         lines = data[: data.rfind(b"\n") + 1]
-        return decoder.whole_records(lines) if lines and (decoder := self._ready(False)) else 0
+        end = decoder.whole_records(lines) if lines and (decoder := self._ready(False)) else 0
+        if self._is_quiet and self.file and self.place.offset + len(data) == self.file.size and lines == data:
+            end = len(lines)
+        self._holds_back = end < len(lines) == len(data)
+        return end
 
     def _ready(self, whole: bool) -> Decoder | None:
         """None while Zeek has written only some of its header."""
@@ -192,7 +208,7 @@ class Partition:
         if not self._decoder or not self.place.offset:
             head = head_of(self.file, whole)
             is_header = all(line.startswith(b"#") for line in (head.content or b"").splitlines())
-            is_incomplete = is_header and "zeek" in self._records.options.format
+            is_incomplete = is_header and self._records.options.format in ("zeek", "zeek_dns", "w3c")
             self._decoder = None if is_incomplete else self._records.decoder_for(head)
         return self._decoder
 

@@ -97,9 +97,7 @@ def inode_of(file: DataFile) -> int:
 
 
 def opened(file: DataFile) -> IO[bytes]:
-    return (
-        io.BufferedReader(pa.input_stream(file.path, file.compression)) if file.compression else file.path.open("rb", 0)
-    )
+    return io.BufferedReader(file.unpacked(pa.OSFile(str(file.path)))) if file.compression else file.path.open("rb", 0)
 
 
 def edges(stream: IO[bytes], offset: int) -> tuple[bytes, bytes]:

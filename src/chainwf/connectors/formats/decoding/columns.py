@@ -1,5 +1,6 @@
 """A source's columns, typed from a sample and widened by whatever later values do not fit."""
 
+import base64
 import re
 import threading
 from collections.abc import Mapping, Sequence
@@ -248,3 +249,15 @@ class Columns:
             message = f"the column '{typing.name}' is {typing.reading.form.type} in one file and {type} in another"
             raise NodeError(message, "give it one type under 'types'")
         return replace(typing, reading=replace(typing.reading, form=Final(type, cells.type)))
+
+
+def packed(cells: pa.Array) -> str:
+    """Witnesses as text, to be kept."""
+    table = pa.table({"": (cells.unique() if pa.types.is_string(cells.type) else cells)[:MAX_WITNESSES]})
+    with pa.ipc.new_stream(out := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+    return base64.b64encode(out.getvalue()).decode()
+
+
+def unpacked(text: str) -> pa.Array:
+    return pa.ipc.open_stream(base64.b64decode(text)).read_all().column(0).combine_chunks()

@@ -90,6 +90,10 @@ class Decoder:
         """Where the last record of these lines ends."""
         return len(lines)
 
+    def may_start_record(self, line: bytes) -> bool:
+        """Whether a piece of the file may start with this line."""
+        return True
+
     def may_end_in_notes(self) -> bool:
         """Whether its last lines may be read otherwise once more lines follow them."""
         return False

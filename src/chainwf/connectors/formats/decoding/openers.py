@@ -15,6 +15,7 @@ Opener = Callable[[DataFile, ReadOptions, Cellwork], Decoder]
 
 def opener_of(options: ReadOptions) -> Opener:
     prepare_decoding()
-    module, _, name = ("lines.Matched" if options.pattern else KINDS[options.format].decoder).rpartition(".")
+    own = "lines.Matched" if options.pattern else "logs.custom_access.CustomAccessLog" if options.log_format else None
+    module, _, name = (own or KINDS[options.format].decoder).rpartition(".")
     opener: Opener = getattr(importlib.import_module(f"chainwf.connectors.formats.{module}"), name)
     return opener

@@ -12,6 +12,7 @@ from chainwf.connectors.formats.data_file import DataFile
 from chainwf.connectors.formats.decoding import text
 from chainwf.connectors.formats.decoding.blocks import Files
 from chainwf.connectors.formats.decoding.columns import Columns, Evidence
+from chainwf.connectors.formats.decoding.decoder import Decoder
 from chainwf.connectors.formats.decoding.openers import opener_of
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.core.errors import NodeError
@@ -89,7 +90,7 @@ def read_in_pieces(
 
     by_file = []
     for number, (file, decoder) in enumerate(files.decoders):
-        parts = enumerate(_parts(file) if decoder.divisible and files.options.encoding == "utf-8" else [file])
+        parts = enumerate(_parts(file, decoder) if decoder.divisible and files.options.encoding == "utf-8" else [file])
         by_file.append(
             [FilePiece(f"{number:07}-{n:07}", part, files.options, files.columns, open, before) for n, part in parts]
         )
@@ -125,7 +126,7 @@ def _misnumbered(pieces: list[FilePiece], reports: dict[str, PieceReport], rejec
     return found
 
 
-def _parts(file: DataFile) -> list[DataFile]:
+def _parts(file: DataFile, decoder: Decoder) -> list[DataFile]:
     size = (file.end or file.size) - file.start
     count = 1 if file.compression else max(size // PIECE_BYTES, 1)
     if count == 1:
@@ -134,6 +135,9 @@ def _parts(file: DataFile) -> list[DataFile]:
     with io.BufferedReader(file.open(), text.LINE_REST_BYTES) as stream:
         for number in range(1, count):
             stream.seek(file.start + size * number // count)
-            if stream.readline(text.MAX_LINE_BYTES).endswith(b"\n") and stream.tell() < file.start + size:
-                starts.add(stream.tell())
+            line = stream.readline(text.MAX_LINE_BYTES)
+            while line.endswith(b"\n") and (start := stream.tell()) < file.start + size:
+                if decoder.may_start_record(line := stream.readline(text.MAX_LINE_BYTES)):
+                    starts.add(start)
+                    break
     return [replace(file, start=start or 0, end=end) for start, end in pairwise([*sorted(starts), file.end])]

@@ -3,7 +3,6 @@
 A column's type may rest on a value in a portion that is not read again. So such values are kept, and weighed anew.
 """
 
-import base64
 import copy
 import hashlib
 from collections import Counter
@@ -13,13 +12,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
-
 from chainwf.connectors.formats.cells.inference import Guess
 from chainwf.connectors.formats.data_file import DataFile, stamp_of
 from chainwf.connectors.formats.decoding import stretches
 from chainwf.connectors.formats.decoding.blocks import Files
-from chainwf.connectors.formats.decoding.columns import MAX_WITNESSES, Evidence
+from chainwf.connectors.formats.decoding.columns import Evidence, packed, unpacked
 from chainwf.connectors.formats.decoding.decoder import Decoder
 from chainwf.connectors.formats.decoding.feed import FileFeed
 from chainwf.connectors.formats.decoding.stretches import Division, Stretch
@@ -68,7 +65,7 @@ class FilePortions:
         if evidence and part.is_intact():
             kept = self._notes["evidence"].setdefault(part.content, [])
             for name, cells, guess, place in evidence:
-                kept.append([name, _packed(cells), int(guess), place.removeprefix(part.file.label)])
+                kept.append([name, packed(cells), int(guess), place.removeprefix(part.file.label)])
 
     def _readings(self) -> str:
         typings = self.files.columns.typings()
@@ -77,8 +74,8 @@ class FilePortions:
 
     def _weigh_again(self, part: "_FileStretch") -> None:
         columns = self.files.columns
-        for name, packed, guess, place in self._notes["evidence"].get(part.content, ()):
-            if not columns.fits(name, cells := _unpacked(packed)):
+        for name, text, guess, place in self._notes["evidence"].get(part.content, ()):
+            if not columns.fits(name, cells := unpacked(text)):
                 columns.weigh(Evidence(name, cells, Guess(guess), part.file.label + place))
 
     def _read_former_samples(self, parts: list["_FileStretch"], sampled: Sequence[DataFile]) -> None:
@@ -190,14 +187,3 @@ def _division(note: dict[str, Any]) -> Division:
 
 def _digest(*facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
-
-
-def _packed(cells: pa.Array) -> str:
-    table = pa.table({"": (cells.unique() if pa.types.is_string(cells.type) else cells)[:MAX_WITNESSES]})
-    with pa.ipc.new_stream(out := pa.BufferOutputStream(), table.schema) as writer:
-        writer.write_table(table)
-    return base64.b64encode(out.getvalue()).decode()
-
-
-def _unpacked(text: str) -> pa.Array:
-    return pa.ipc.open_stream(base64.b64decode(text)).read_all().column(0).combine_chunks()

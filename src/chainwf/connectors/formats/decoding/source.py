@@ -16,7 +16,7 @@ from chainwf.connectors.formats.decoding.blocks import Files
 from chainwf.connectors.formats.decoding.columns import Columns, Final
 from chainwf.connectors.formats.decoding.decoder import BAD_ENCODING, Block, Cells, Decoder, LineError, check_width
 from chainwf.connectors.formats.decoding.feed import FileFeed, bad_row_error
-from chainwf.connectors.formats.decoding.openers import Opener
+from chainwf.connectors.formats.decoding.openers import Opener, opener_of
 from chainwf.connectors.formats.options import ReadOptions
 from chainwf.connectors.formats.registry import DNS_FORMATS
 from chainwf.core.errors import NodeError, listing, suggest
@@ -198,6 +198,8 @@ class DecodedSource(Source):
             file, cells = self.decoders[0][0], samples[0]
             if cells.bad:
                 raise bad_row_error(file, 0, cells.bad[0])
+            if self._remarks:
+                raise self._remarks[0]
             raise NodeError(f"{file.label} is empty, so it has no columns", "list them under 'types'", setting="path")
         if options.file_column:
             if folded(options.file_column) in names:
@@ -269,6 +271,14 @@ class Rejects(Source):
 
     def sample(self) -> Schema:
         return REJECTS
+
+
+def count_rows(file: DataFile, options: ReadOptions, embedded: EmbeddedEngine) -> int:
+    """Good and bad."""
+    with _naming(file):
+        decoder = opener_of(options)(file, options, Cellwork(embedded, options.timezone))
+        blocks = (decoder.decode(block, lambda name: False) for block in decoder.blocks())
+        return sum(cells.rows + len(cells.bad) for cells in blocks)
 
 
 @contextmanager

@@ -22,7 +22,9 @@ _TOO_LONG = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MiB
 _NOT_TEXT = {
     b"\x1f\x8b": "it is packed with gzip, so its name must end in .gz",
     b"\x28\xb5\x2f\xfd": "it is packed with zstd, so its name must end in .zst",
-    b"PK\x03\x04": "it is a zip archive; if it is a workbook, set  format: xlsx",
+    b"PK\x03\x04": "it is a zip archive, so its name must end in .zip; if it is a workbook, set  format: xlsx",
+    b"BZh91AY": "it is packed with bzip2, so its name must end in .bz2",
+    b"\xfd7zXZ": "it is packed with xz, so its name must end in .xz",
     b"\xd0\xcf\x11\xe0": "it is an Office file; if it is a workbook, set  format: xlsx",
     b"PAR1\x15": "it is a Parquet file, so set  format: parquet",
 }
@@ -36,9 +38,18 @@ class CutRecord(NodeError):
 
 
 def read_blocks(
-    file: DataFile, encoding: str, *, skip: int = 0, skip_footer: int = 0, cut: Cutter | None = None
+    file: DataFile,
+    encoding: str,
+    *,
+    skip: int = 0,
+    skip_footer: int = 0,
+    cut: Cutter | None = None,
+    is_whole: bool = False,
 ) -> Iterator[Block]:
-    """The file without its first `skip` and last `skip_footer` lines, which count as skipped."""
+    """The file without its first `skip` and last `skip_footer` lines, which count as skipped.
+
+    A piece of a file that `is_whole` is known to end with a record.
+    """
     pending, skipped = b"", 0
     skip, skip_footer = 0 if file.start else skip, skip_footer if file.end is None else 0
     chunks = _chunks(file, encoding)
@@ -55,7 +66,9 @@ def read_blocks(
         skip, skipped = skip - count, skipped + count
         end, footer = _before_lines(data, start, end, skip_footer)
         if following is None:
-            if file.end is not None and (skip or (cut and cut(data[start:], end - start) != end - start)):
+            if file.end is not None and (
+                skip or (cut and not is_whole and cut(data[start:], end - start) != end - start)
+            ):
                 raise CutRecord("a record goes on in the next piece of the file")
             yield Block(data[start:end], skipped, last=file.end is None, progress=1.0)
             if footer:
@@ -106,7 +119,7 @@ def _chunks(file: DataFile, encoding: str) -> Iterator[tuple[bytes, float]]:
             if encoding == "utf-8" and not file.compression and file.content is None and not file.system:
                 yield from _chunks_in_place(raw, file)
                 return
-            stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
+            stream = file.unpacked(raw)
             if file.content is None and (file.start or file.end):
                 stream = raw.get_stream(file.start, (file.end or raw.size()) - file.start)
             stream = pa.transcoding_input_stream(stream, encoding, "utf-8")

@@ -12,15 +12,15 @@ from chainwf.connectors.formats.line_bytes import FieldSpans, LineBytes, LineCur
 from chainwf.connectors.formats.logs.log_decoder import LogDecoder, given, groups
 from chainwf.connectors.formats.logs.usual_stamps import StampShape, UsualStamps
 
-_TIME = r"\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d [-+]\d{4}"
+TIME = r"\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d [-+]\d{4}"
 _QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
 _ANY = (
     r"^\s*(?:[\w.-]+:\d+ |[\w.-]*[A-Za-z][\w.-]* )??(?P<client>[^\s,\x22\x27\x1b]+)(?:, ?[^\s,]+)* "
-    rf"(?:\S+ (?P<user>\S+)|- (?P<full_name>[^-\[].*?)) +\[(?P<time>{_TIME})\] "
+    rf"(?:\S+ (?P<user>\S+)|- (?P<full_name>[^-\[].*?)) +\[(?P<time>{TIME})\] "
     r'"(?P<request>(?:[^\\]|\\.)*?)" (?P<status>\d{3}|-) (?P<bytes>\d{1,18}|-)'
     rf'(?: "(?P<referrer>{_QUOTED})(?:" "(?P<agent>(?:[^\\]|\\.)*?)(?:"(?:\s.*)?|\\?)|"(?:\s.*)?)?|\s.*)?$'
 )
-_TWO_RECORDS = rf'{_TIME}\] ".*{_TIME}\] "[A-Z]'
+_TWO_RECORDS = rf'{TIME}\] ".*{TIME}\] "[A-Z]'
 _IS_HTTP = r"regexp_full_match(request, '[A-Z][A-Z_-]* (\S+|\S.* [A-Z]+/\d(\.\d)?)')"
 _PROTOCOL = r" ([A-Z]+/\d(\.\d)?)$"
 
@@ -43,7 +43,7 @@ def moment(stamp: str) -> str:
 _ROWS = f"""
     SELECT *, {given(_unescaped("p.request"))} AS request, {moment("p.time")} AS moment
     FROM (SELECT line, {groups("line", _ANY)} AS p FROM lines)"""
-_VALUES = {
+VALUES = {
     "client": "p.client",
     "user": """nullif(nullif(p.user || p.full_name, '-'), '""')""",
     "time": "moment",
@@ -56,7 +56,7 @@ _VALUES = {
     "referrer": given(_unescaped("p.referrer")),
     "agent": given(_unescaped("p.agent")),
 }
-_MOMENTS = f"SELECT CASE WHEN regexp_full_match(line, '{_TIME}') THEN {moment('line')} END AS x FROM lines"
+MOMENTS = f"SELECT CASE WHEN regexp_full_match(line, '{TIME}') THEN {moment('line')} END AS x FROM lines"
 STAMP = StampShape(width=26, minutes=15)
 _SHORTEST_RECORD = 48
 """What follows the agent may be another record, if it is so long."""
@@ -71,10 +71,10 @@ class Apache(LogDecoder):
 
     schema = log_schemas.APACHE
     fault = "the line is not in the common or combined log format"
-    fault_hint = "for a format of your own, use  format: text  with a 'pattern'"
+    fault_hint = "for a format of your own, give the server's line as 'log_format'"
     rows = _ROWS
     good = f"moment IS NOT NULL AND NOT regexp_matches(line, '{_TWO_RECORDS}')"
-    values = _VALUES
+    values = VALUES
     omissions = {
         "fields after the agent": rf'\] "{_QUOTED}" \S+ \S+ "{_QUOTED}" "{_QUOTED}" +\S',
         "fields after the size": rf'\] "{_QUOTED}" \S+ \S+ +(?:[^\s"]|"{_QUOTED}"\s+[^\s"])',
@@ -96,7 +96,7 @@ class Apache(LogDecoder):
         lines.require(status.end - status.start == 3)
         lines.refuse(b'\\"', b"\\\\", b"\\x22")
         columns = {
-            "time": UsualStamps(lines, day.start, STAMP).times(lines, self.memo(_MOMENTS)),
+            "time": UsualStamps(lines, day.start, STAMP).times(lines, self.memo(MOMENTS)),
             "client": lines.made_of(client, _IN_CLIENTS),
             "method": lines.made_of(method, string.ascii_uppercase.encode()),
             "protocol": lines.texts(protocol),

@@ -68,6 +68,13 @@ class StampedDecoder(LogDecoder):
             lines, spread = _one_of_each_hour(block)
             yield replace(block, extra=LineTimes(spread(years_of(days_of(lines), place)[0])))
 
+    def decode_texts(self, texts: pa.Array, extra: object = None) -> Cells:
+        """Without `year`, each lies in the twelve months up to tomorrow."""
+        limit = datetime.datetime.now(time_zone(self.work.timezone)) + datetime.timedelta(days=1)
+        is_earlier = pc.greater(days_of(texts), (limit.month - 1) * 31 + limit.day).fill_null(False)
+        years = pc.if_else(is_earlier, self.options.year or limit.year - 1, self.options.year or limit.year)
+        return super().decode_texts(texts, LineTimes(years))
+
     def narrowed(self, block: Block, rows: Places) -> Block:
         return replace(block, extra=LineTimes(block.extra.years.take(rows)))
 

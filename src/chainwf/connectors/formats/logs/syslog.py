@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from chainwf.connectors.formats import log_schemas
 from chainwf.connectors.formats.decoding import text
 from chainwf.connectors.formats.decoding.decoder import Block
 from chainwf.connectors.formats.line_bytes import FieldSpans, LineBytes, LineCursor
+from chainwf.connectors.formats.lines import ParsedLines
 from chainwf.connectors.formats.logs.log_decoder import given, groups
 from chainwf.connectors.formats.logs.stamped_decoder import StampedDecoder, shape_in
 from chainwf.connectors.formats.logs.stamps import (
@@ -115,6 +117,18 @@ class Syslog(StampedDecoder):
     omissions = {"RFC 5424's message id or structured data": rf"{_IS_5424}(?:\S+ ){{4}}(?:[^-]|-\S|- \[)"}
     marks = b" ", b"["
 
+    def parse(self, lines: pa.Array, wanted: Callable[[str], bool], block: Block) -> ParsedLines:
+        """A record's further lines go on its message."""
+        if not pc.any(pc.match_substring(lines, "\n")).as_py():
+            return super().parse(lines, wanted, block)
+        parts = pc.split_pattern(lines, "\n", max_splits=1)
+        parsed = super().parse(pc.list_element(parts, 0), wanted, block)
+        if (first := parsed.columns.get("message")) is None:
+            return parsed
+        rest = pc.list_element(pc.list_slice(parts, 1, 2, return_fixed_size_list=True), 0)
+        whole = pc.coalesce(pc.binary_join_element_wise(first, rest, "\n"), first)
+        return replace(parsed, columns={**parsed.columns, "message": whole})
+
     def cut(self, lines: LineBytes, wanted: Callable[[str], bool], block: Block) -> Mapping[str, pa.Array]:
         if not (shape := shape_in(block.data)):
             lines.usual[:] = False
@@ -143,11 +157,11 @@ class Syslog(StampedDecoder):
         lines = text.split_lines(next(self.sampled_blocks()))[0]
         lines = lines.filter(pc.match_substring_regex(lines, rf"{CLOCK} [A-Za-z]{{1,7}}(?: ?:| {YEAR})"))
         if not len(lines):
-            return []
+            return super().doubts()
         query = trees.select(f"SELECT DISTINCT upper({ZONE_NAME}) AS name FROM ({self.stamps}) ORDER BY 1")
         zone = time_zone(self.work.timezone)
         usual = [datetime.datetime(datetime.date.today().year, month, 1, tzinfo=zone).tzname() for month in (1, 7)]
-        return [
+        return super().doubts() + [
             NodeError(
                 f"{self.file.label}: the name '{name}' does not tell an offset, so its times are read in {zone}",
                 "set 'timezone' to the sender's zone",

@@ -1,6 +1,8 @@
 """The records of one post, and the rules that each must meet."""
 
+import datetime
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ MAX_REJECTS = 100_000
 
 TOO_DEEP = f"the record is nested deeper than the limit of {MAX_DEPTH}"
 
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _NOT_FINITE = re.compile(r"-?(nan|inf|infinity)\s*[,}\]]", re.IGNORECASE)
 
 
@@ -32,6 +35,19 @@ class PostedBody:
     lines: list[bytes] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, records: Sequence[Mapping[str, object]]) -> "PostedBody":
+        """Of records that have been decoded already."""
+        body = cls()
+        for number, record in enumerate(records, 1):
+            try:
+                line = orjson.dumps(record, option=orjson.OPT_UTC_Z)
+            except orjson.JSONEncodeError as error:
+                body.reject(number, f"it cannot be written as JSON: {error}", b"")
+                continue
+            body.lines.append(line) if len(line) <= 2 * MAX_DEPTH else body.add(number, line)
+        return body
+
     def add(self, line: int, data: bytes) -> None:
         if reason := fault_of(data):
             self.reject(line, reason, data)
@@ -45,6 +61,10 @@ class PostedBody:
                 f"the body has more bad records than the limit of {MAX_REJECTS:,}", f"line {first.line}: {first.reason}"
             )
         self.rejects.append(Reject(line, reason, data))
+
+
+def time_of(nanoseconds: int) -> datetime.datetime:
+    return _EPOCH + datetime.timedelta(0, 0, nanoseconds // 1_000)
 
 
 def fault_of(data: bytes) -> str | None:

@@ -30,7 +30,7 @@ def json_records(data: bytes) -> PostedBody:
             body.add(number, data[first:last].rstrip())
         return body
     lines = data.split(b"\n")
-    if _are_short_records(lines):
+    if are_short_records(lines):
         return PostedBody(list(map(bytes.strip, lines)))
     for number, line in enumerate(lines, 1):
         if not (line := line.strip()):
@@ -45,7 +45,7 @@ def json_records(data: bytes) -> PostedBody:
     return body
 
 
-def _are_short_records(lines: list[bytes]) -> bool:
+def are_short_records(lines: list[bytes]) -> bool:
     """Most bodies are, and this takes no step in Python for each line."""
     try:
         return max(map(len, lines)) <= _SHORT_BYTES and set(map(type, map(orjson.loads, lines))) == {dict}

@@ -4,12 +4,12 @@ import re
 
 import orjson
 
+from chainwf.connectors.formats.logs.escapes import unquoted
 from chainwf.connectors.logstore.intake.body import PostedBody, encoding_fault_of, fault_of
 
 _PAIR = re.compile(r'([^\s="]++)(?:=("(?:[^"\\]|\\.)*+"|[^\s"]*+))?(?: ++|\Z)')
 _LOGFMT = re.compile(rf"(?=(?:[\w.@-]++ )*+[\w.@\[\]-]++=)(?:{_PAIR.pattern})++")
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]{0,14}[1-9])?")
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
 
 def text_records(data: bytes) -> PostedBody:
@@ -58,7 +58,7 @@ def _value(text: str | None) -> object:
     if text is None:
         return True
     if text.startswith('"'):
-        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), text[1:-1])
+        return unquoted(text[1:-1])
     if _LITERAL.fullmatch(text) and orjson.dumps(value := orjson.loads(text)).decode() == text:
         return value
     return text

@@ -67,6 +67,11 @@ def outline(context: TaskContext, name: str, text: str) -> tuple[records.Outline
             triggers=[trigger.model_dump(mode="json") for trigger in header.triggers] if is_whole else None,
             on_failure=context.cleaned(header.on_failure.connection) if header.on_failure else None,
         )
+        if header.on_failure:
+            found["failure_mail"] = {
+                "to": list(header.on_failure.to),
+                "subject": context.cleaned(header.on_failure.subject),
+            }
     found["datasets"] = datasets_in(context, document)
     return found, _told(context, sorted(problems, key=lambda problem: problem.line or 0))
 

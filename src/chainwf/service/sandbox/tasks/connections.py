@@ -2,7 +2,7 @@
 
 import os
 
-from chainwf.connectors.notices import webhook
+from chainwf.connectors.notices.channels import Channel
 from chainwf.core.errors import NodeError
 from chainwf.service.records import ConnectionTest, RemoteTable, RemoteTables
 from chainwf.service.refusals import NotFound
@@ -20,7 +20,7 @@ def test(context: TaskContext, name: str, url: str | None, notice: bool) -> Conn
         if not notice:
             return ConnectionTest(ok=True, message=context.cleaned(probe(name, url)))
         text = f"This is a test of chainwf's connection '{name}'."
-        webhook.post(name, url, text, {"test": True, "count": 0, "rows": []}, os.urandom(16).hex())
+        Channel(name, url).send(text, {"test": True, "count": 0, "rows": []}, os.urandom(16).hex())
     except NodeError as error:
         return ConnectionTest(ok=False, message=context.cleaned("\n".join(filter(None, (error.message, error.hint)))))
     return ConnectionTest(ok=True, message="it took the test notice")

@@ -81,7 +81,7 @@ def _start_of(context: TaskContext, path: str) -> bytes:
         confinement.require_allowed(path)
         file = max(locate(context.files / path, context.files), key=lambda file: file.size)
         with file.open() as raw:
-            stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
+            stream = file.unpacked(raw)
             return bytes(stream.read(_START_BYTES))
     except NodeError as error:
         raise invalid(error.message, error.hint) from None

@@ -1,0 +1,1 @@
+"""Components that find fields in a column of text."""

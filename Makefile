@@ -65,6 +65,7 @@ bench: $(READY) $(BUILT) servers
 	$(BIN)/python benchmarks/lists.py
 	$(BIN)/python benchmarks/editing.py
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/events.py
 	$(BIN)/python benchmarks/graphs.py
 	$(BIN)/python benchmarks/streaming.py
 	$(BIN)/python benchmarks/board.py

@@ -35,6 +35,11 @@ SECTIONS = {
         "ml.discovery": "dbscan outliers association_rules",
         "ml.domains": "domain_features",
     },
+    "Events and time": {
+        "events.visits": "sessions retention",
+        "events.funnel": "funnel",
+        "events.series": "forecast anomalies",
+    },
     "Graphs": {
         "graph.algorithms": """relabel degree graph_stats pagerank connected_components clustering_coefficient
             communities shortest_paths closeness diameter"""
@@ -46,5 +51,7 @@ SECTIONS = {
 @cache
 def table_functions() -> frozenset[str]:
     """The components that SQL can call."""
-    listed = (names for title in ("Text", "Learning", "Graphs") for names in SECTIONS[title].values())
+    listed = (
+        names for title in ("Text", "Learning", "Events and time", "Graphs") for names in SECTIONS[title].values()
+    )
     return frozenset(["read", *" ".join(listed).split()])

@@ -40,8 +40,8 @@ def unknown_results(plan: Plan, options: PlanOptions) -> list[Problem]:
 
 
 def _is_idle(op: Op) -> bool:
-    """Whether it only repeats what was written, or is a port for rejects that cannot have any."""
+    """Whether it only repeats what was written or warned of, or is a port for rejects that cannot have any."""
     component = op.node.component
     if op.ref.port == "rejects" and component and component.bad_row_policy() == "fail":
         return True
-    return op.node.declaration.is_output
+    return op.node.declaration.is_output or (op.node.type, op.ref.port) == ("predict", "drift")

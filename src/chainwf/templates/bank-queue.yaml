@@ -151,6 +151,34 @@ nodes:
     aggregate: mean
     title: "Waiting: mean minutes, by branch"
 
+  # The days to come
+  arrivals:
+    type: sql
+    query: SELECT date_trunc('hour', drawn) AS hour, count(*) AS customers FROM tickets WHERE drawn IS NOT NULL GROUP BY 1
+  history:
+    type: switch
+    input: arrivals
+    cases:
+      - port: enough
+        when: date_diff('hour', min(hour), max(hour)) >= 72
+  coming:
+    type: forecast
+    input: history.enough
+    time: hour
+    value: customers
+    every: 1h
+    horizon: 48
+    gaps: zero
+  coming_chart:
+    type: chart
+    input: coming
+    kind: line
+    x: hour
+    y: forecast
+    low: low
+    high: high
+    title: "Forecast: customers in the next two days, by hour"
+
   # Tellers
   served:
     type: drop_missing

@@ -10,6 +10,8 @@ params:
   # The column that says what a customer is worth.
   value: MonthlyCharges
   least_risk: 0.5
+  # A lost customer costs as much as so many needless offers. The best threshold follows from it.
+  offers_a_loss: 3
 nodes:
   customers:
     type: read
@@ -61,18 +63,29 @@ nodes:
     type: evaluate
     input: halves.test
     model: tree
+    costs:
+      false_positive: 1
+      false_negative: $offers_a_loss
   scored:
     type: predict
     input: examples
     model: tree
+    reasons: 3
   at_risk:
     type: where
     description: Those whose outcome is unknown may still be customers.
     input: scored
     condition: outcome IS DISTINCT FROM 'left' AND worth = 'high' AND probability >= $least_risk
+  explained:
+    type: sql
+    query: |
+      SELECT
+        * EXCLUDE (reasons, base),
+        array_to_string(list_transform(list_filter(reasons, lambda r: r.effect > 0.01), lambda r: r.feature), ', ') AS why
+      FROM at_risk
   ranked:
     type: sort
-    input: at_risk
+    input: explained
     by: [probability desc, "${value} desc"]
   report:
     type: write
@@ -82,7 +95,7 @@ nodes:
     type: chart
     input: scores
     kind: number
-    y: [accuracy, precision, recall, auc]
+    y: [accuracy, precision, recall, auc, best_threshold]
     title: On the test rows
   confusion:
     type: chart
@@ -100,6 +113,13 @@ nodes:
     y: true_positive_rate
     aggregate: max
     title: ROC curve
+  gains:
+    type: chart
+    input: scores.lift
+    kind: line
+    x: share
+    y: gain
+    title: Leavers found, by the share of customers called
   reasons:
     type: chart
     input: tree.importance

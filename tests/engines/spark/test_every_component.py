@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 from harness import thorough
+from mmdb_writer import MMDBWriter
+from netaddr import IPSet
 from ruamel.yaml import YAML
 
 import chainwf
@@ -85,6 +87,17 @@ GROUPS = {
         rules: {{type: association_rules, input: rows, basket: i, item: word, min_confidence: 0.1}}
         names: {{type: derive, input: rows, columns: {{name: "word || i || '.co.uk'"}}}}
         features: {{type: domain_features, input: names, column: name, words: true}}""",
+    "events": """
+        visits: {type: sessions, input: rows, keys: [word], time: at, gap: 20m}
+        steps: {type: funnel, input: rows, keys: [word], time: at, steps: [{name: a, when: i > 2}, {name: b, when: price > 5}]}
+        back: {type: retention, input: rows, keys: [word], time: at, period: day}
+        next: {type: forecast, input: rows, time: at, value: price, every: 11m, horizon: 3}
+        odd: {type: anomalies, input: rows, time: at, value: price, every: 5m}""",
+    "texts": """
+        lines: {type: derive, input: rows, columns: {line: "'n=' || i || ' day=' || day", address: "'192.0.2.' || i"}}
+        parsed: {type: parse, input: lines, column: line, format: logfmt, prefix: p_}
+        agents: {type: user_agent, input: rows, column: word}
+        placed: {type: geoip, input: lines, column: address, path: places.mmdb}""",
     "graphs": "\n        links: {type: drop_missing, input: rows, columns: [price]}"
     + "".join(
         f"\n        {n}: {{type: {n}, {GRAPH}}}"
@@ -138,6 +151,9 @@ def test_spark_equals_duckdb(project, monkeypatch, webhook, group, seed):
     monkeypatch.setenv("KEY", "a key")
     monkeypatch.setenv("CHAINWF_CONNECTION_HOOK", webhook.url)
     pa.parquet.write_table(random_rows(chance), project / "rows.parquet")
+    places = MMDBWriter()
+    places.insert_network(IPSet(["192.0.2.0/30"]), {"country": {"iso_code": "NO"}})
+    places.to_db_file(str(project / "places.mmdb"))
     project.put("f.py", "def f(rows): return rows")
     project.put("inner.yaml", INNER)
     zone = chance.choice(["Europe/Berlin", "Europe/London", "Asia/Kathmandu"])

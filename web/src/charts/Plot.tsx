@@ -1,5 +1,5 @@
 import "./plot.css";
-import { BarChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart } from "echarts/charts";
+import { BarChart, FunnelChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart } from "echarts/charts";
 import {
   GeoComponent,
   GridComponent,
@@ -19,7 +19,7 @@ import { type Choices, choicesName, choicesOf, type Mark, marksOf, nearestMark }
 import { edgeAt } from "./network";
 import { optionsFor } from "./options";
 
-echarts.use([BarChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart]);
+echarts.use([BarChart, FunnelChart, GraphChart, HeatmapChart, LineChart, PieChart, ScatterChart]);
 echarts.use([
   GeoComponent,
   GridComponent,

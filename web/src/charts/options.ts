@@ -34,7 +34,7 @@ function tipFor({ kind, x, y, series, measure }: Picture, items: Hovered[]): HTM
     found.map(({ name, point, color, percent }) => ({
       label: name,
       colour: color,
-      value: shown(null, point[1]) + (percent ? ` (${percent}%)` : ""),
+      value: shown(null, point[1]) + (percent && kind === "pie" ? ` (${percent}%)` : ""),
     })),
   );
 }
@@ -43,7 +43,7 @@ function marksFor(picture: Picture, setting: Setting, scrolls: boolean): ECharts
   if (picture.kind === "map") return map(picture, setting);
   if (picture.kind === "network") return { series: network(picture, setting.theme.text) };
   const series = seriesFor(picture, setting);
-  if (picture.kind === "pie") return { series };
+  if (picture.kind === "pie" || picture.kind === "funnel") return { series };
   const plot = { series, ...axesFor(picture, setting, scrolls) };
   if (picture.kind !== "heatmap") return plot;
   const { ramp, min, max } = scaleOf(picture, setting.theme);

@@ -1,4 +1,4 @@
-/** The marks of lines, bars, pies, scatter plots and heatmaps. */
+/** The marks of lines, bars, pies, funnels, scatter plots and heatmaps. */
 import type { SeriesOption } from "echarts";
 import type { Api } from "../api/client";
 import { innerWidth, isSideways, type Setting } from "./axes";
@@ -10,7 +10,9 @@ type Picture = Api["Picture"];
 type Draw = (picture: Picture, number: number, setting: Setting) => SeriesOption;
 
 const FAINT = 0.22;
+const MARKED = "#dc2626";
 
+const percent = (share: number) => `${Math.round(100 * share)}%`;
 const pointsOf = (picture: Picture, number: number) => (picture.series[number]?.points ?? []) as number[][];
 
 function items(picture: Picture, series: number, { picked }: Setting) {
@@ -29,7 +31,7 @@ const line: Draw = (picture, number, { picked }) => {
     showSymbol: isDotted || !!picked,
     showAllSymbol: true,
     symbol: "circle",
-    areaStyle: picture.series.length === 1 ? { opacity: 0.08 } : undefined,
+    areaStyle: picture.series.length === 1 && !picture.series[0]?.band ? { opacity: 0.08 } : undefined,
     data: points.map((value, point) => ({ value, symbolSize: isChosen(point) ? 11 : isDotted ? 5 : 0 })),
   };
 };
@@ -58,7 +60,7 @@ const heatmap: Draw = (picture, number, setting) => {
   const { ramp, min, max } = scaleOf(picture, theme);
   // Three digits of the largest value, since the smallest would otherwise have the longest label.
   const decimals = Math.max(0, Math.min(20, 2 - Math.floor(Math.log10(Math.max(-min, max)))));
-  const labels = pointsOf(picture, number).map(([, , value = 0]) => brief(Number(value.toFixed(decimals)) || value));
+  const labels = pointsOf(picture, number).map(([, , value = 0]) => picture.in_percent ? percent(value) : brief(Number(value.toFixed(decimals)) || value));
   const across = innerWidth(picture, width) / (picture.x?.categories.length ?? 1);
   const down = (height - 50) / (picture.y?.categories.length ?? 1);
   return {
@@ -102,9 +104,50 @@ const bar: Draw = (picture, number, setting) => {
   };
 };
 
-const DRAWS: Record<string, Draw> = { line, scatter, pie, heatmap, bar };
+const funnel: Draw = (picture, number, setting) => {
+  const points = pointsOf(picture, number);
+  const first = points[0]?.[1] || 1;
+  const label = ([place = 0, value = 0]: number[] = []) =>
+    `${picture.x?.categories[place]}: ${brief(value)} (${percent(value / first)})`;
+  return {
+    type: "funnel",
+    sort: "none",
+    min: 0,
+    gap: 3,
+    left: 8,
+    right: Math.min(widthOf(points.map(label)) + 40, setting.width / 2),
+    top: 8,
+    bottom: 8,
+    label: { position: "right", color: setting.theme.text, formatter: ({ dataIndex }) => label(points[dataIndex]) },
+    data: items(picture, number, setting).map(({ value: [, value], itemStyle }) => ({
+      value: value ?? 0,
+      itemStyle: { ...itemStyle, borderWidth: 0, color: colourAt(picture, 0) },
+    })),
+  };
+};
+
+/** A line's band and its marked points. They come after all lines, and take no pointer. */
+function adornments(picture: Picture, number: number): SeriesOption[] {
+  const { band = [], marks = [], points = [] } = picture.series[number] ?? {};
+  const quiet = { name: `${number}`, silent: true, tooltip: { show: false } };
+  const edge = { ...quiet, type: "line", stack: `band${number}`, stackStrategy: "all", symbol: "none", lineStyle: { width: 0 } } as const;
+  const lows = band.map(([place, low]) => [place, low] as number[]);
+  const widths = band.map(([place, low, high]) => [place, (high ?? 0) - (low ?? 0)] as number[]);
+  const areaStyle = { color: colourAt(picture, number), opacity: 0.18 };
+  const marked = new Set<unknown>(marks);
+  const data = points.filter(([place]) => marked.has(place)) as number[][];
+  return [
+    ...(band.length ? [{ ...edge, data: lows }, { ...edge, data: widths, areaStyle }] : []),
+    ...(data.length ? [{ ...quiet, type: "scatter", data, symbolSize: 9, z: 5, itemStyle: { color: MARKED, opacity: 1 } } as const] : []),
+  ];
+}
+
+const DRAWS: Record<string, Draw> = { line, scatter, pie, heatmap, bar, funnel };
 
 export function seriesFor(picture: Picture, setting: Setting): SeriesOption[] {
   const draw = DRAWS[picture.kind] ?? bar;
-  return picture.series.map((_, number) => ({ ...draw(picture, number, setting), name: `${number}` }));
+  return [
+    ...picture.series.map((_, number) => ({ ...draw(picture, number, setting), name: `${number}` })),
+    ...picture.series.flatMap((_, number) => adornments(picture, number)),
+  ];
 }

@@ -62,4 +62,5 @@ def _booster(output: int, nodes: Array) -> Booster:
         missing_left=nodes["missing_go_to_left"].astype(bool).tolist(),
         left=nodes["left"].tolist(),
         right=nodes["right"].tolist(),
+        rows=nodes["count"].tolist(),
     )

@@ -22,7 +22,7 @@ _MAX_COUNTED = 1_000
 _FEWEST_ROWS_TO_JUDGE = 10
 _KEYS = "id ids key uuid guid"
 _SERIALS = "no nr num number index idx row rownum rowid serial code phone msisdn imsi imei account customer user"
-_COMMONEST = """SELECT v, n, count(*) OVER () AS kinds
+_COMMONEST = """SELECT v, n, count(*) OVER () AS kinds, CAST(sum(n) OVER () AS BIGINT) AS known
     FROM (SELECT $x AS v, count(*) AS n FROM $rows WHERE $x IS NOT NULL GROUP BY 1) ORDER BY n DESC, v LIMIT $most"""
 
 
@@ -48,6 +48,8 @@ def survey(context: ProcedureContext, stored: Stored, spec: TrainingSpec, condit
 class _Profile:
     def __init__(self, context: ProcedureContext, stored: Stored, query: exp.Query, numbers: list[Column]) -> None:
         self._context, self._stored, self._query = context, stored, query
+        self.known: dict[str, int] = {}
+        """The rows with a value, in each column whose commonest were asked for."""
         kinds = ("count", "min", "max", "avg", "stddev_pop")
         items = [trees.call(kind, trees.column(slot(c.name))) for c in numbers for kind in kinds]
         named = [trees.named(item, f"c{n}") for n, item in enumerate([trees.expression("count(*)"), *items])]
@@ -60,6 +62,7 @@ class _Profile:
         parts = {"x": trees.column(slot(column.name)), "rows": self._query, "most": trees.literal(most)}
         found = self._context.fetch(trees.select(_COMMONEST, **parts), rows=self._stored).sort_by("v")
         counts = dict(zip(found["v"].cast(pa.string()).to_pylist(), found["n"].to_pylist(), strict=True))
+        self.known[column.name] = found["known"][0].as_py() if counts else 0
         return counts, found["kinds"][0].as_py() if counts else 0
 
 
@@ -89,6 +92,7 @@ def _fit_scale(feature: Feature, profile: _Profile, column: Column, spec: Traini
         may_be_id = is_serial or _last_word(column) in f"{_KEYS} {_SERIALS}".split()
         if may_be_id and _is_id(column, profile.commonest(column, 1)[1], known, 0.9):
             return ID_LIKE
+    feature.missing = 1 - known / profile.rows
     # Sums differ in their last bits from run to run.
     feature.deviation = float(f"{deviation:.12g}")
     feature.mean = round(mean, 12 - math.ceil(math.log10(deviation or 1)))
@@ -110,6 +114,10 @@ def _fit_categories(
         notes.append(f"'{column.name}' has {kinds:,} values; all but the {len(counts):,} commonest count as missing")
     feature.categories = list(dict.fromkeys([*column.levels, *counts])) if kinds == len(counts) else list(counts)
     total = sum(counts.values())
+    feature.missing, feature.others = (
+        1 - profile.known[column.name] / profile.rows,
+        (profile.known[column.name] - total) / profile.rows,
+    )
     feature.shares = [counts.get(name, 0) / total for name in feature.categories]
     return None
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
+from chainwf.algorithms.ml import rankings
 from chainwf.algorithms.ml.features import MAX_CLASSES
 from chainwf.algorithms.models.inputs import slot
 from chainwf.algorithms.models.matrices import Array, design, matrix_of, places, slices
@@ -36,17 +37,33 @@ class Measures:
     confusion: list[Any] = field(default_factory=list)
     classes: list[Any] = field(default_factory=list)
     roc: list[Any] = field(default_factory=list)
+    lift: list[Any] = field(default_factory=list)
+    calibration: list[Any] = field(default_factory=list)
     note: str | None = None
     remarks: list[str] = field(default_factory=list)
 
 
-def measure(context: ProcedureContext, stored: Stored, model: Model, condition: exp.Expr | None = None) -> Measures:
+def measure(
+    context: ProcedureContext,
+    stored: Stored,
+    model: Model,
+    condition: exp.Expr | None = None,
+    threshold: float | None = None,
+    costs: tuple[float, float] | None = None,
+) -> Measures:
+    """`costs` are those of a false positive and of a false negative."""
     query = trees.select("SELECT * FROM rows WHERE $x", x=condition or exp.true())
     if model.target:
         query = query.where(trees.expression("$y IS NOT NULL", y=trees.column(slot(model.target.name))))
     if model.classes:
         is_exact = stored.rows * len(_ranked(model)) <= _MAX_EXACT_SCORES
-        found = _of_classes(model, context.scatter(query, stored, partial(_tallies, model, is_exact)))
+        tallies = context.scatter(query, stored, partial(_tallies, model, is_exact, threshold))
+        found = _of_classes(model, tallies)
+        for place, tables in zip(_ranked(model), zip(*(own for _, own in tallies), strict=True), strict=False):
+            if (ranking := _merged(*tables)[:, ::-1]).size:
+                found.lift += [(model.classes[place], *row) for row in rankings.lift(ranking)]
+                found.calibration += [(model.classes[place], *row) for row in rankings.calibration(ranking)]
+                found.scores |= rankings.cheapest(ranking, *costs) if costs else {}
     else:
         parts = context.scatter(query, stored, partial(_sums, model))
         found = _of_numbers(model, [row for part in parts for row in part])
@@ -58,17 +75,23 @@ def measure(context: ProcedureContext, stored: Stored, model: Model, condition: 
 
 
 def _sums(model: Model, batches: Batches) -> list[tuple[float, ...]]:
-    """For each batch: its rows, squared and absolute errors, and the mean and variance of its target."""
+    """For each batch: its rows, squared and absolute errors, and the mean and variance of its target.
+
+    For clusters, the third is a silhouette by centres: how much nearer rows are to their own than to the next.
+    """
     scorer, sums = Scorer(model), list[tuple[float, ...]]()
     for batch in slices(batches, scorer.width):
-        found, _ = scorer.predict(matrix := matrix_of(batch, model.features))
+        found, scores = scorer.predict(matrix := matrix_of(batch, model.features))
         if model.target:
             actual = batch[slot(model.target.name)].to_numpy()
             errors = found - actual
             sums.append((len(batch), (errors**2).sum(), abs(errors).sum(), actual.mean(), actual.var()))
         elif model.linear:
-            offsets = design(matrix, model.features).T - np.array(model.linear.weights)[found]
-            sums.append((len(batch), (offsets**2).sum(), 0, 0, 0))
+            points, centres = design(matrix, model.features).T, np.array(model.linear.weights)
+            own = ((points - centres[found]) ** 2).sum(axis=1)
+            scores[found, np.arange(len(found))] = -np.inf
+            other = ((points - centres[scores.argmax(axis=0)]) ** 2).sum(axis=1)
+            sums.append((len(batch), own.sum(), (1 - np.sqrt((own + 1e-300) / (other + 1e-300))).sum(), 0, 0))
     return sums
 
 
@@ -78,7 +101,7 @@ def _of_numbers(model: Model, sums: list[tuple[float, ...]]) -> Measures:
     sizes, squared, absolute, means, variances = np.array(sums).T
     rows = int(sizes.sum())
     if not model.target:
-        return Measures(rows, {"inertia": squared.sum()})
+        return Measures(rows, {"inertia": squared.sum(), "silhouette": absolute.sum() / rows})
     variation = sizes @ (variances + (means - sizes @ means / rows) ** 2)
     r2 = 1 - squared.sum() / variation if variation else None
     return Measures(rows, {"rmse": math.sqrt(squared.sum() / rows), "mae": absolute.sum() / rows, "r2": r2})
@@ -96,12 +119,16 @@ def _merged(*tables: Array) -> Array:
     return np.array([distinct, np.bincount(spots, own), np.bincount(spots, others)])
 
 
-def _tallies(model: Model, is_exact: bool, batches: Batches) -> tuple[Counter[tuple[str, str]], list[Array]]:
+def _tallies(
+    model: Model, is_exact: bool, threshold: float | None, batches: Batches
+) -> tuple[Counter[tuple[str, str]], list[Array]]:
     assert model.target
     scorer, pairs = Scorer(model), Counter[tuple[str, str]]()
     tables = [np.empty((3, 0)) for _ in _ranked(model)]
     for batch in slices(batches, scorer.width):
         best, chances = scorer.predict(matrix_of(batch, model.features))
+        if threshold is not None and (positive := model.target.positive) is not None:
+            best = np.where(chances[positive].round(12) >= threshold, positive, 1 - positive)
         actual = batch[slot(model.target.name)].cast(pa.string())
         for cell in pa.table({"a": actual, "b": best}).group_by(["a", "b"]).aggregate([([], "count_all")]).to_pylist():
             pairs[cell["a"], model.classes[cell["b"]]] += cell["count_all"]

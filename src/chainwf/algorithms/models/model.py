@@ -10,7 +10,8 @@ from chainwf.core.errors import NodeError
 from chainwf.core.plan.schema import BOOLEAN, INSTANT, NUMBER, TEXT, Column
 from chainwf.core.plan.table import Signature
 
-VERSION = 1
+VERSION = 2
+"""Version 1 lacks what was missing in training, the rows of boosted trees, and the trials of tuning."""
 MAX_LEAVES = 64
 """In one tree of an ensemble, since each is a bit of a word when it is scored."""
 
@@ -29,6 +30,7 @@ class Feature(_Part):
     """A number is used as (x - mean) / spread, where the spread is its `deviation` or 1.
 
     `shares` tell how common each category is. Dates that are `zoned` were instants, and others times on a clock.
+    `missing` is the share of rows that had no value, and `others` of those whose category was too rare to be kept.
     """
 
     name: str
@@ -39,6 +41,8 @@ class Feature(_Part):
     deviation: float = Field(default=0, ge=0)
     categories: list[str] = []
     shares: list[float] = []
+    missing: float | None = Field(default=None, ge=0, le=1)
+    others: float | None = Field(default=None, ge=0, le=1)
 
     @property
     def is_number(self) -> bool:
@@ -92,11 +96,20 @@ class Booster(_Part):
     missing_left: list[bool]
     left: list[int]
     right: list[int]
+    rows: list[Annotated[int, Field(gt=0)]] | None = None
 
 
 class Ensemble(_Part):
     intercepts: list[float]
     trees: list[Booster]
+
+
+class Trial(_Part):
+    """Some settings, and their mean score over the folds."""
+
+    settings: dict[str, bool | int | float]
+    score: float | None = None
+    is_best: bool
 
 
 class Model(_Part):
@@ -111,6 +124,7 @@ class Model(_Part):
     tree: list[TreeBranch] = []
     linear: Linear | None = None
     ensemble: Ensemble | None = None
+    trials: list[Trial] | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -177,7 +191,7 @@ def read_model(text: str | bytes) -> Model:
         raise NodeError(f"it is not JSON: {error}", "a model's file is written by 'save_model'") from None
     if not isinstance(found, dict) or found.get("format") != "chainwf-model":
         raise NodeError("it is not a chainwf model", "a model's file is written by 'save_model'")
-    if found.get("version") != VERSION:
+    if found.get("version") not in (1, VERSION):
         raise NodeError(f"its format has version {found.get('version')!r}, not {VERSION}", "upgrade chainwf")
     try:
         return Model.model_validate(found)

@@ -23,6 +23,10 @@ def importance(model: Model) -> Iterator[Row]:
     yield from sorted(shares, key=lambda pair: -pair[1])
 
 
+def trials(model: Model) -> Iterator[Row]:
+    yield from ((*trial.settings.values(), trial.score, trial.is_best) for trial in model.trials or ())
+
+
 def rules(model: Model) -> Iterator[Row]:
     """One for each leaf that training rows reached, the largest first. Conditions are SQL."""
     found = []

@@ -52,6 +52,10 @@ class Axis(TypedDict):
 class Series(TypedDict):
     name: str
     points: list[list[float | None]]
+    band: NotRequired[list[list[float | None]]]
+    """For a line: a place, and the low and the high edge there."""
+    marks: NotRequired[list[float]]
+    """For a line: the places of its marked points."""
 
 
 class Source(TypedDict):
@@ -94,6 +98,7 @@ class Picture(TypedDict):
     series: list[Series]
     legend: NotRequired[Axis]
     slices: NotRequired[Axis]
+    in_percent: NotRequired[bool]
     colours: NotRequired[list[int]]
     table: Page | None
     tree: NotRequired[Tree]

@@ -34,6 +34,8 @@ _PEAKS = """SELECT a, b, v FROM (
     QUALIFY size <= 2 * $buckets
         OR row_number() OVER (PARTITION BY b, bucket ORDER BY v NULLS LAST, a) = 1
         OR row_number() OVER (PARTITION BY b, bucket ORDER BY v DESC NULLS LAST, a) = 1"""
+_ADORNMENTS = """SELECT $a, $b, $edges, $marked, $value, count(*) OVER () FROM $rows
+    WHERE $a IS NOT NULL AND $b IS NOT NULL GROUP BY 1, 2 ORDER BY 5 DESC NULLS LAST, hash($a) LIMIT $most"""
 _SAMPLE = """SELECT a, s, b, count(*) OVER ()
     FROM (SELECT $a AS a, $b AS b, $s AS s, row_number() OVER () AS n FROM $rows)
     WHERE a IS NOT NULL AND b IS NOT NULL AND s IS NOT NULL ORDER BY hash(n) LIMIT $most"""
@@ -129,16 +131,49 @@ def _measured(drawing: ChartSpec, rows: ChartRows, picture: Picture) -> None:
                 rows.notes.append(f"{longest:,} points were thinned to the highest and lowest of each stretch")
                 grouped = replace(grouped, statement=grouped.query(_PEAKS, buckets=trees.literal(max(1, each // 2))))
         picture["series"] += _split(grouped.ask("SELECT a, b, v FROM $rows ORDER BY a"), labels)
+    if drawing.low or drawing.marks:
+        _adorn(drawing, rows, across, colours, picture["series"])
     if drawing.kind == "pie" and any((value or 0) < 0 for _, value in picture["series"][0]["points"]):
         raise NodeError("a pie cannot show negative values: use a bar chart")
 
 
+def _adorn(drawing: ChartSpec, rows: ChartRows, across: Placing, colours: Placing, series: list[Series]) -> None:
+    """Give the lines their bands and marks. Of several columns' lines, those belong to the first."""
+    edges = [
+        trees.cast(measure(drawing, rows, name), NUMBER) if name else exp.Null() for name in (drawing.low, drawing.high)
+    ]
+    marked = trees.call("bool_or", trees.column(rows.column(drawing.marks).name)) if drawing.marks else exp.false()
+    value = trees.cast(measure(drawing, rows, next(iter(drawing.y), None)), NUMBER)
+    parts = {"a": across.place, "b": colours.place, "edges": edges, "marked": marked, "value": value}
+    found = rows.ask(_ADORNMENTS, **parts, most=trees.literal(MAX_POINTS))
+    if found and found[0][-1] > MAX_POINTS:
+        rows.notes.append(f"the band and the marks are drawn at {MAX_POINTS:,} of {found[0][-1]:,} points")
+    for place, number, low, high, is_marked, own, _ in sorted(found, key=lambda row: row[:2]):
+        line = series[int(number)]
+        if low is not None and high is not None:
+            line.setdefault("band", []).append([place, low, high])
+        if is_marked and own is not None:
+            line.setdefault("marks", []).append(place)
+            line["points"].append([place, own])  # Thinning may have left it out.
+    for line in series:
+        line["points"] = [
+            list(point)
+            for point in sorted({point[0] or 0: point for point in line["points"]}.values(), key=lambda p: p[0] or 0)
+        ]
+
+
+def _cohort(drawing: ChartSpec, rows: ChartRows, picture: Picture) -> None:
+    _heatmap(drawing, replace(rows, ordered=False), picture)
+    picture["kind"] = "heatmap"
+    picture["in_percent"] = all(0 <= (point[2] or 0) <= 1 for point in picture["series"][0]["points"])
+
+
 def _x_axis(drawing: ChartSpec, rows: ChartRows, x: Column, weight: exp.Expr) -> Placing:
-    is_continuous = axes.scale_of(x) != "category" and drawing.kind != "pie"
+    is_continuous = axes.scale_of(x) != "category" and drawing.kind not in ("pie", "funnel")
     if is_continuous and (drawing.kind == "line" or _distinct(rows, x) > MAX_BARS):
         is_histogram = drawing.kind == "bar" and (not drawing.y or _distinct(rows, x) > MAX_POINTS // 10)
         return ranges(rows, x, MAX_BARS) if is_histogram else axes.continuous(rows, x)
-    most = {"line": MAX_POINTS // 10, "bar": MAX_BARS, "pie": MAX_SERIES}[drawing.kind]
+    most = {"line": MAX_POINTS // 10, "bar": MAX_BARS, "funnel": MAX_BARS, "pie": MAX_SERIES}[drawing.kind]
     return axes.categories(rows, x, weight, most, by_weight=drawing.kind != "line", rest=drawing.kind == "pie")
 
 
@@ -269,7 +304,8 @@ def _split(found: list[tuple[float, ...]], labels: list[str]) -> list[Series]:
 
 
 _REDUCERS: dict[str, Callable[[ChartSpec, ChartRows, Picture], None]] = {
-    **dict.fromkeys(("line", "bar", "pie"), _measured),
+    **dict.fromkeys(("line", "bar", "pie", "funnel"), _measured),
+    "cohort": _cohort,
     "scatter": _scatter,
     "heatmap": _heatmap,
     "map": _map,

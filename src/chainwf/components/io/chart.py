@@ -17,7 +17,9 @@ from chainwf.core.sql import trees
 from chainwf.core.workflow.settings import ColumnName, Invalid, Many
 
 _USES = {
-    "line": "x y series",
+    "line": "x y series low high marks",
+    "funnel": "x y",
+    "cohort": "x y",
     "bar": "x y series stacked",
     "pie": "x y",
     "scatter": "x y series",
@@ -28,6 +30,11 @@ _USES = {
     "table": "",
     "number": "y",
 }
+_USUAL_COLUMNS: dict[str, tuple[str | None, tuple[str, ...], str | None]] = {
+    "network": ("source", ("target",), None),
+    "funnel": ("step", ("count",), None),
+    "cohort": ("period", ("cohort",), "share"),
+}
 _NEEDS = {"line": "x", "bar": "x", "pie": "x", "scatter": "x y", "heatmap": "x y", "map": "x y"}
 
 
@@ -35,7 +42,8 @@ class Chart(Component):
     """Draw rows, for the run's report and the workflow's dashboard.
 
     Rows with the same `x` and `series` are combined by `aggregate`; with nothing to measure, they are counted.
-    Sorted rows keep their order. The result is the columns that the chart and the dashboard's filters use. If no node
+    Sorted rows keep their order. The kinds `funnel` and `cohort` need no columns named for the results of `funnel` and
+    `retention`. The result is the columns that the chart and the dashboard's filters use. If no node
     reads it, it also has those that a click in another chart or a time range would filter by.
     """
 
@@ -63,6 +71,9 @@ class Chart(Component):
     aggregate: Aggregate = Field("sum", description="How rows in the same place are combined.")
     stacked: bool = Field(False, description="For `bar`: put the series on top of each other.")
     slices: ColumnName | None = Field(None, description="For `map`: draw each place as a pie of this column's values.")
+    low: ColumnName | None = Field(None, description="For `line`: the lower edge of a band round it.")
+    high: ColumnName | None = Field(None, description="For `line`: the band's upper edge.")
+    marks: ColumnName | None = Field(None, description="For `line`: points are marked where this column is true.")
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -72,10 +83,12 @@ class Chart(Component):
         for name in _NEEDS.get(self.kind, "").split():
             if not getattr(drawing, name):
                 raise Invalid(f"a {self.kind} chart needs the setting '{name}'", missing=name)
-        for name in ("x", "y", "series", "stacked", "slices"):
+        for name in ("x", "y", "series", "stacked", "slices", "low", "high", "marks"):
             if getattr(drawing, name) and name not in _USES[self.kind].split():
                 raise Invalid(f"a {self.kind} chart has no use for '{name}'")
-        if len(drawing.y) > 1 and (drawing.series or self.kind in ("pie", "scatter", *PAIRED)):
+        if bool(self.low) != bool(self.high):
+            raise Invalid("a band needs both 'low' and 'high'", missing="high" if self.low else "low")
+        if len(drawing.y) > 1 and (drawing.series or self.kind in ("pie", "scatter", "funnel", *PAIRED)):
             cause = "with a series, " if drawing.series else ""
             raise Invalid(f"{cause}a {self.kind} chart takes one column as 'y'")
         return self
@@ -86,8 +99,16 @@ class Chart(Component):
         drawing = ChartSpec(
             node, self.kind, self.title or node, self.description, *columns, self.aggregate, self.stacked, self.slices
         )
-        if self.kind == "network":
-            drawing = replace(drawing, x=self.x or "source", y=self.y or ("target",))
+        x, y, value = _USUAL_COLUMNS.get(self.kind, (None, (), None))
+        drawing = replace(
+            drawing,
+            x=self.x or x,
+            y=self.y or y,
+            value=self.value or value,
+            low=self.low,
+            high=self.high,
+            marks=self.marks,
+        )
         if self.kind not in PAIRED and self.value:
             drawing = replace(drawing, y=(self.value,), value=None)
         return replace(drawing, x=self.series, series=None) if self.kind == "pie" and not self.x else drawing
@@ -110,8 +131,12 @@ class Chart(Component):
         named = [(name, setting) for setting in ("x", "series", "slices", "value") if (name := getattr(self, setting))]
         used = [*(rows.column(name, setting) for name, setting in named), *rows.columns(self.y, "y")]
         drawing, measure = self.drawing(""), "value" if self.value else "y"
-        if self.kind == "network":
+        if self.kind in _USUAL_COLUMNS:
             used += [rows.column(drawing.x or "", "x"), rows.column(drawing.y[0], "y")]
+            used += [rows.column(drawing.value, "value")] if drawing.value else []
+        for setting, family in (("low", "numbers"), ("high", "numbers"), ("marks", "booleans")):
+            if name := getattr(self, setting):
+                used.append(require_family(rows.column(name, setting), family, family, setting))
         is_counted = self.aggregate in ("count", "distinct") and self.kind != "scatter"
         if not is_counted and self.kind != "number":
             for column in map(rows.column, drawing.measured):

@@ -16,7 +16,7 @@ from chainwf.components.fields import Input
 from chainwf.core.errors import NodeError, listing
 from chainwf.core.plan.procedure_context import ProcedureContext
 from chainwf.core.plan.relations import Stored
-from chainwf.core.plan.schema import INTEGER, NUMBER, TEXT, Column, Schema
+from chainwf.core.plan.schema import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Schema
 from chainwf.core.plan.source import Source
 from chainwf.core.plan.steps import DeferredScan
 from chainwf.core.plan.table import Table, raise_all
@@ -58,7 +58,9 @@ class Learner(Component):
 
 
 def fingerprint_of(component: Component, *more: object) -> str:
-    own = {name: value for name, value in component if name not in Component.model_fields}
+    own = {
+        name: value for name, value in component if name not in Component.model_fields and (name, value) != ("tune", {})
+    }
     return hashlib.sha256(ascii((type(component).__name__, own, more)).encode()).hexdigest()
 
 
@@ -82,7 +84,7 @@ def schema_of(**types: str) -> Schema:
 def table_of(schema: Schema, rows: Iterable[Iterable[object]]) -> pa.Table:
     import pyarrow as pa
 
-    types = {TEXT: pa.string(), INTEGER: pa.int64(), NUMBER: pa.float64()}
+    types = {TEXT: pa.string(), INTEGER: pa.int64(), NUMBER: pa.float64(), BOOLEAN: pa.bool_()}
     records = [dict(zip(schema.names, row, strict=True)) for row in rows]
     return pa.Table.from_pylist(records, pa.schema([(column.name, types[column.type]) for column in schema]))
 

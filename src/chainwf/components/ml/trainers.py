@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from sqlglot import exp
 
 from chainwf.algorithms.models import summaries
 from chainwf.algorithms.models.inputs import slot, target_of, value_of
-from chainwf.algorithms.models.model import MAX_LEAVES, TARGET_TYPES, Model, read_model
+from chainwf.algorithms.models.model import MAX_LEAVES, TARGET_TYPES, Model, Trial, read_model
 from chainwf.algorithms.models.training_spec import ID_LIKE, TrainingSpec
 from chainwf.components.base import Context
+from chainwf.components.fields import Cell
 from chainwf.components.ml.learner import (
     MODEL,
     SCORES,
@@ -27,11 +29,12 @@ from chainwf.components.ml.learner import (
     schema_of,
     table_of,
 )
+from chainwf.components.ml.tuning import trials_of
 from chainwf.components.tables.hashes import hashed_row
 from chainwf.core.errors import NodeError, counted
 from chainwf.core.plan.procedure_context import ProcedureContext
 from chainwf.core.plan.relations import Rows, Stored
-from chainwf.core.plan.schema import INTEGER, NUMBER, TEXT, Column, Schema, unused_name
+from chainwf.core.plan.schema import BOOLEAN, INTEGER, NUMBER, TEXT, Column, Schema, unused_name
 from chainwf.core.plan.steps import DeferredScan, Outcome, Procedure, Step
 from chainwf.core.plan.table import Signature, Table, Task
 from chainwf.core.sql import trees
@@ -42,6 +45,9 @@ if TYPE_CHECKING:
     from chainwf.algorithms.models.matrices import Array
 
 _FOLD = "__chainwf_fold"
+_USUAL_FOLDS = 5
+_MEASURES = {"classification": "auc", "regression": "rmse", "clustering": "silhouette"}
+_SETTING_TYPES = {bool: BOOLEAN, int: INTEGER, float: NUMBER}
 _FINDINGS = {
     "summary": finding(schema_of(leaves=INTEGER, nodes=INTEGER), summaries.summary),
     "rules": finding(
@@ -61,11 +67,27 @@ class _Trainer(Learner):
     kind: ClassVar[str]
     findings: ClassVar[tuple[str, ...]] = ("importance",)
     most_categories: ClassVar[int] = 100
+    tunable: ClassVar[tuple[str, ...]] = ()
 
     seed: int = Field(0, description="Another seed draws other samples.")
+    tune: dict[str, tuple[Cell, ...]] = Field(
+        {}, description="Values to try for some settings. Cross-validation picks the best; the port `tuning` has all."
+    )
+
+    @model_validator(mode="after")
+    def _can_be_tuned(self) -> Self:
+        trials_of(type(self), self.tunable, self.tune)
+        return self
+
+    @property
+    def fold_count(self) -> int:
+        return _USUAL_FOLDS
+
+    def fold_columns(self, rows: Table) -> list[Column]:
+        return []
 
     def ports(self) -> tuple[str, ...]:
-        return ("", *self.findings)
+        return ("", *self.findings, *(("tuning",) if self.tune else ()))
 
     def spec(self, rows: Table, target: Column | None = None) -> TrainingSpec:
         features, notes = self.candidates(rows, target)
@@ -80,13 +102,52 @@ class _Trainer(Learner):
         named = tuple(spec.features) if self.features else ()
         signature = Signature(self.kind, _task(spec), target, named, context.node)
         train = nearby(partial(self._train, spec))
-        procedure = Procedure(rows.select(_values(spec, rows)), train, MODEL, fingerprint_of(self), _judged, signature)
-        return {"": procedure, **{port: _FINDINGS[port] for port in self.findings if port in _FINDINGS}}
+        query = rows.select([*_values(spec, rows), *([self._fold(spec, rows)] if self.tune else [])])
+        steps: dict[str, Step] = {"": Procedure(query, train, MODEL, fingerprint_of(self), _judged, signature)}
+        if self.tune:
+            first = trials_of(type(self), self.tunable, self.tune)[0]
+            columns = {name: _SETTING_TYPES[type(value)] for name, value in first.items()}
+            steps["tuning"] = finding(
+                schema_of(**columns, **{_MEASURES[_task(spec)]: NUMBER}, is_best=BOOLEAN), summaries.trials
+            )
+        return steps | {port: _FINDINGS[port] for port in self.findings if port in _FINDINGS}
+
+    def _fold(self, spec: TrainingSpec, rows: Table) -> exp.Expr:
+        """Rows are dealt out in the order of their hashes: class by class, or else key by key."""
+        targets, keys = [rows.column(spec.target.name)] if spec.target else [], self.fold_columns(rows)
+        order = [hashed_row(keys or [*spec.features, *targets], f"fold:{self.seed}:")]
+        if spec.has_classes and not keys:
+            order.insert(0, trees.column(targets[0].name))
+        template = f"({'dense_rank' if keys else 'row_number'}() OVER (ORDER BY $order) - 1) % {self.fold_count} + 1"
+        return trees.named(trees.expression(template, order=[trees.ordered(key) for key in order]), _FOLD)
 
     def _train(self, spec: TrainingSpec, context: ProcedureContext, stored: Stored) -> Stored:
         from chainwf.algorithms.ml.features import survey
+        from chainwf.algorithms.ml.giveaways import giveaways
 
-        return one_cell(context, "model", self.fit(survey(context, stored, spec)).text())
+        data = survey(context, stored, spec)
+        data.notes.extend(giveaways(data))
+        best, trials = self._tuned(_with_positive(spec, data), data, range(1, self.fold_count + 1))
+        return one_cell(context, "model", best.fit(data).model_copy(update={"trials": trials}).text())
+
+    def _tuned(self, spec: TrainingSpec, whole: Dataset, folds: Sequence[int]) -> tuple[Self, list[Trial] | None]:
+        """The trainer with the settings that do best in these folds. The rows of no other fold are looked at."""
+        from chainwf.algorithms.ml.metrics import measure
+
+        if not self.tune:
+            return self, None
+        trials, name = trials_of(type(self), self.tunable, self.tune), _MEASURES[_task(spec)]
+        trainers, scores = [self.model_copy(update=trial) for trial in trials], [list[float]() for _ in trials]
+        for fold in folds:
+            data = _in_folds(whole, spec, [other for other in folds if other != fold])
+            for trainer, own in zip(trainers, scores, strict=True):
+                found = measure(whole.context, whole.stored, trainer.fit(data), _of_folds([fold])).scores.get(name)
+                own += [] if found is None else [found]
+        means = [round(sum(own) / len(own), 12) if own else None for own in scores]
+        if not (ranked := [(mean if name == "rmse" else -mean, n) for n, mean in enumerate(means) if mean is not None]):
+            raise NodeError(f"there are too few rows to tune on: no fold gives a value of {name}", setting="tune")
+        best = min(ranked)[1]
+        return trainers[best], [Trial(settings=one, score=means[n], is_best=n == best) for n, one in enumerate(trials)]
 
 
 class _Supervised(_Trainer):
@@ -98,6 +159,13 @@ class _Supervised(_Trainer):
 
     def ports(self) -> tuple[str, ...]:
         return (*super().ports(), "validation") if self.folds else super().ports()
+
+    @property
+    def fold_count(self) -> int:
+        return self.folds or _USUAL_FOLDS
+
+    def fold_columns(self, rows: Table) -> list[Column]:
+        return rows.columns(self.fold_keys, "fold_keys")
 
     def has_classes(self, target: Column) -> bool:
         return True
@@ -117,36 +185,30 @@ class _Supervised(_Trainer):
 
     def steps(self, context: Context) -> dict[str, Step]:
         steps = super().steps(context)
-        if self.fold_keys and not self.folds:
+        if self.tune and self.folds == 2:
+            raise NodeError(
+                "with 'tune', there are at least 3 folds: each is scored by settings that others chose", setting="folds"
+            )
+        if self.fold_keys and not (self.folds or self.tune):
             raise NodeError("fold_keys needs 'folds'", setting="fold_keys")
         if self.folds:
             spec = self.spec(rows := context.table(self.input))
             schema = schema_of(fold=INTEGER, rows=INTEGER, **dict.fromkeys(SCORES[_task(spec)], NUMBER))
-            query = rows.select([*_values(spec, rows), trees.named(self._fold(spec, rows), _FOLD)])
+            query = rows.select([*_values(spec, rows), self._fold(spec, rows)])
             validate = nearby(partial(self._validate, spec, schema))
             steps["validation"] = Procedure(query, validate, schema, fingerprint_of(self))
         return steps
-
-    def _fold(self, spec: TrainingSpec, rows: Table) -> exp.Expr:
-        """Rows are dealt out in the order of their hashes: class by class, or else key by key."""
-        target, keys = rows.column(self.target), rows.columns(self.fold_keys, "fold_keys")
-        order = [hashed_row(keys or [*spec.features, target], f"fold:{self.seed}:")]
-        if spec.has_classes and not keys:
-            order.insert(0, trees.column(target.name))
-        template = f"({'dense_rank' if keys else 'row_number'}() OVER (ORDER BY $order) - 1) % $folds + 1"
-        return trees.expression(template, order=[trees.ordered(key) for key in order], folds=trees.literal(self.folds))
 
     def _validate(self, spec: TrainingSpec, schema: Schema, context: ProcedureContext, stored: Stored) -> Stored:
         from chainwf.algorithms.ml.features import survey
         from chainwf.algorithms.ml.metrics import measure
 
-        rows = []
-        if (whole := survey(context, stored, spec).target) and whole.positive is not None:
-            spec = replace(spec, positive=whole.classes[whole.positive])
-        for fold in range(1, (self.folds or 0) + 1):
-            held = trees.expression("$fold = $n", fold=trees.column(_FOLD), n=trees.literal(fold))
-            model = self.fit(survey(context, stored, spec, trees.expression("NOT $held", held=held)))
-            found = measure(context, stored, model, held)
+        rows, whole, folds = [], survey(context, stored, spec), range(1, self.fold_count + 1)
+        spec = _with_positive(spec, whole)
+        for fold in folds:
+            others = [other for other in folds if other != fold]
+            model = self._tuned(spec, whole, others)[0].fit(_in_folds(whole, spec, others))
+            found = measure(context, stored, model, _of_folds([fold]))
             rows.append((fold, found.rows, *map(found.scores.get, schema.names[2:])))
         return context.keep(table_of(schema, rows))
 
@@ -194,6 +256,7 @@ class C45(_Classifier):
     kind = "c45"
     findings = ("summary", "rules", "importance")
     most_categories = 1_000
+    tunable = ("confidence", "min_rows", "max_depth", "balanced")
 
     confidence: float = Field(0.25, gt=0, le=0.5, description="Smaller values prune more.")
     min_rows: int = Field(2, ge=1, description="At least two branches of a test must have this many rows.")
@@ -214,6 +277,7 @@ class BoostedTrees(_Classifier):
 
     kind = "boosted_trees"
     most_categories = 250
+    tunable = ("trees", "learning_rate", "max_leaves", "min_rows", "balanced")
 
     task: Literal["classification", "regression"] | None = Field(
         None, description="By default, regression only if the target's type has fractions."
@@ -249,6 +313,7 @@ class LogisticRegression(_Classifier):
 
     kind = "logistic_regression"
     findings = ("coefficients", "importance")
+    tunable = ("penalty", "balanced")
 
     penalty: float = Field(1, ge=0, le=1e12, description="Of the squared coefficients of the standardised features.")
 
@@ -282,10 +347,17 @@ class Kmeans(_Trainer):
 
     kind = "kmeans"
     findings = ("centers", "profile", "importance")
+    tunable = ("k", "restarts")
 
     k: int = Field(ge=1, le=1_000, description="The number of clusters.")
     scale: bool = Field(True, description="Divide each number by its standard deviation.")
     restarts: int = Field(10, ge=1, le=1_000, description="The best of this many k-means++ starts is kept.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tuned_k_will_do(cls, given: Any) -> Any:
+        tuned = isinstance(given, dict) and isinstance(given.get("tune"), dict) and given["tune"].get("k")
+        return {"k": tuned[0], **given} if tuned and isinstance(tuned, list) else given
 
     def spec(self, rows: Table, target: Column | None = None) -> TrainingSpec:
         return replace(super().spec(rows), scale=self.scale)
@@ -310,6 +382,22 @@ def _centers(features: Any) -> Schema:
     return Schema.of([Column(unused_name("cluster", [column.name for column in own]), INTEGER), *own])
 
 
+def _with_positive(spec: TrainingSpec, whole: Dataset) -> TrainingSpec:
+    """So that it is the same class in every fold."""
+    target = whole.target
+    return replace(spec, positive=target.classes[target.positive]) if target and target.positive is not None else spec
+
+
+def _of_folds(folds: Sequence[int]) -> exp.Expr:
+    return exp.In(this=trees.column(_FOLD), expressions=list(map(trees.literal, folds)))
+
+
+def _in_folds(whole: Dataset, spec: TrainingSpec, folds: Sequence[int]) -> Dataset:
+    from chainwf.algorithms.ml.features import survey
+
+    return survey(whole.context, whole.stored, spec, _of_folds(folds))
+
+
 def _task(spec: TrainingSpec) -> Task:
     return "classification" if spec.has_classes else "regression" if spec.target else "clustering"
 
@@ -324,5 +412,8 @@ def _values(spec: TrainingSpec, rows: Table) -> list[exp.Expr]:
 def _judged(rows: Rows) -> Outcome:
     model = read_model(str(rows[0][0]))
     expected = [note for note in model.notes if note.endswith(ID_LIKE)]
-    note = "; ".join([f"{counted(len(model.features), 'feature')}, {counted(model.rows, 'row')}", *expected])
+    best = [
+        f"{name} = {value}" for trial in model.trials or () if trial.is_best for name, value in trial.settings.items()
+    ]
+    note = "; ".join([f"{counted(len(model.features), 'feature')}, {counted(model.rows, 'row')}", *best, *expected])
     return Outcome(model, note, [note for note in model.notes if note not in expected])

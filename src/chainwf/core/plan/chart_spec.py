@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["line", "bar", "pie", "scatter", "heatmap", "map", "network", "tree", "table", "number"]
-PAIRED = ("heatmap", "map", "network")
+Kind = Literal[
+    "line", "bar", "pie", "scatter", "heatmap", "map", "network", "tree", "table", "number", "funnel", "cohort"
+]
+PAIRED = ("heatmap", "map", "network", "cohort")
 """The kinds that measure `value` for each pair of `x` and `y`."""
 Aggregate = Literal["sum", "mean", "median", "min", "max", "count", "distinct"]
 
@@ -23,6 +25,9 @@ class ChartSpec:
     aggregate: Aggregate
     stacked: bool
     slices: str | None = None
+    low: str | None = None
+    high: str | None = None
+    marks: str | None = None
 
     @property
     def measured(self) -> Sequence[str]:
@@ -31,5 +36,5 @@ class ChartSpec:
     @property
     def dimensions(self) -> list[str]:
         """The columns by which a click on it filters."""
-        rows = self.y if self.kind in ("scatter", "heatmap", "network") else ()
+        rows = self.y if self.kind in ("scatter", "heatmap", "network", "cohort") else ()
         return [name for name in (self.x, self.series, self.slices, *rows) if name]

@@ -98,6 +98,8 @@ class Procedure:
     keeps_order: bool = False
     choose: Callable[[float, int, bool], object] | None = None
     """The form that it would take, given its rows, its memory and whether the engine is distributed."""
+    timing: Timing | None = None
+    """How a stream does the same, if it can."""
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,16 @@ Notes = MutableMapping[str, Any]
 Reject = tuple[str, int | None, str, str]
 
 
+class HistoryJudge(Protocol):
+    """Adds columns to rows, by a history that a stream keeps for it."""
+
+    def __call__(self, rows: pa.Table, history: pa.Table | None) -> tuple[pa.Table, pa.Table]:
+        """The rows with those columns, and what the history gains."""
+
+    def needed(self, history: pa.Table) -> pa.Table:
+        """Without what no row to come depends on."""
+
+
 @dataclass(frozen=True)
 class Timing:
     """A node that holds rows back. Durations are in seconds; `reach` is how far past `DUE` a row still matters.
@@ -35,13 +45,14 @@ class Timing:
     The windows' operations are `#timed` and `#placed`, and a merge's are `#cutoff` and `#live`.
     """
 
-    kind: Literal["windows", "sessions", "distinct", "join", "merge"]
+    kind: Literal["windows", "sessions", "distinct", "join", "merge", "series"]
     lateness: float = 0
     idle: float | None = None
     reach: float = 0
     span: float = 0
     mending: exp.Query | None = None
     """Corrects the bounds of the open windows in the table `held`, when a stream goes on."""
+    judge: HistoryJudge | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from chainwf.core.sql import trees
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.incremental import linearity
 from chainwf.planner.incremental.planner import StreamPlan
-from chainwf.planner.incremental.states import EdgeKind, JoinSpec, WindowSpec
+from chainwf.planner.incremental.states import EdgeKind, JoinSpec, SeriesSpec, WindowSpec
 from chainwf.planner.ops import Op, Plan
 
 
@@ -37,7 +37,12 @@ def change_plan(stream: StreamPlan, wanted: Collection[Ref], first: Collection[s
 def numbered_results(stream: StreamPlan) -> set[Ref]:
     """The results that get the column `ARRIVAL`, since a window or a join judges their rows in that order."""
     able = stream.stateless(lambda op: _can_be_numbered(op, stream))
-    timed = [ref for spec in stream.states.values() if isinstance(spec, WindowSpec | JoinSpec) for ref in spec.inputs]
+    timed = [
+        ref
+        for spec in stream.states.values()
+        if isinstance(spec, WindowSpec | JoinSpec | SeriesSpec)
+        for ref in spec.inputs
+    ]
     return set(Plan(able).upstream(timed))
 
 

@@ -20,7 +20,15 @@ from chainwf.planner.incremental import linearity
 from chainwf.planner.incremental.aggregates import INTAKE, STATE, PartialAggregate, partial_aggregate_of
 from chainwf.planner.incremental.bounds import bound_of, is_inner
 from chainwf.planner.incremental.linearity import AFTER_GROUPING, cannot_stream, reads, sources_of
-from chainwf.planner.incremental.states import AggregateSpec, EdgeKind, JoinSpec, MergeSpec, StateSpec, WindowSpec
+from chainwf.planner.incremental.states import (
+    AggregateSpec,
+    EdgeKind,
+    JoinSpec,
+    MergeSpec,
+    SeriesSpec,
+    StateSpec,
+    WindowSpec,
+)
 from chainwf.planner.ops import Op, Plan
 
 _WINDOWS = ("windows", "sessions", "distinct")
@@ -98,6 +106,10 @@ class _Planner:
         kinds = {self.result.kind(ref) for ref in op.inputs}
         if isinstance(op.step, Scan | None):
             self._put(op, EdgeKind.APPENDS if op.node.component and op.node.component.follows() else _joint(kinds))
+            return
+        if isinstance(op.step, Procedure) and op.step.timing and op.tree and kinds == {EdgeKind.APPENDS}:
+            spec = SeriesSpec((self._part(op, op.tree, op.intake),), op.step.timing)
+            self._put(replace(op, tree=None, inputs=spec.inputs), EdgeKind.APPENDS, spec)
             return
         _require_streamable(op, kinds)
         if isinstance(op.step, Deliver):

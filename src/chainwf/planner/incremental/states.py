@@ -50,3 +50,8 @@ class MergeSpec(StateSpec):
 
     test: Op
     cutoff: Ref
+
+
+@dataclass(frozen=True)
+class SeriesSpec(StateSpec):
+    timing: Timing

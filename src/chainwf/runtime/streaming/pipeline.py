@@ -1,6 +1,7 @@
 """One plan of a stream, ready to take batches. A refresh makes a new one, which goes on with the same checkpoint."""
 
 import json
+import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,7 +15,7 @@ from chainwf.core.plan.steps import Deliver, Probe
 from chainwf.core.plan.streams import Arrival
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.incremental.planner import StreamPlan
-from chainwf.planner.incremental.states import AggregateSpec, EdgeKind, JoinSpec, MergeSpec, WindowSpec
+from chainwf.planner.incremental.states import AggregateSpec, EdgeKind, JoinSpec, MergeSpec, SeriesSpec, WindowSpec
 from chainwf.planner.ops import Op
 from chainwf.runtime.stages import StageFailure, blaming
 from chainwf.runtime.state.frames import Frame, in_memory, joined, relation
@@ -23,11 +24,16 @@ from chainwf.runtime.streaming.evaluator import Evaluator
 from chainwf.runtime.streaming.groups import AggregateOperator, MergeOperator, WindowOperator
 from chainwf.runtime.streaming.joins import JoinOperator
 from chainwf.runtime.streaming.outputs import Output
+from chainwf.runtime.streaming.series import SeriesOperator
 
 MAX_FAULTY_ROWS = 100
 _TABLE_SECONDS = 0.2
+_QUIET_SECONDS = 600
 _GROWING = ("loose", "held", "left", "right", "told")
-_OPERATORS: dict[type, Callable[..., WindowOperator | JoinOperator | AggregateOperator | MergeOperator]] = {
+_OPERATORS: dict[
+    type, Callable[..., WindowOperator | JoinOperator | AggregateOperator | MergeOperator | SeriesOperator]
+] = {
+    SeriesSpec: SeriesOperator,
     WindowSpec: WindowOperator,
     JoinSpec: JoinOperator,
     AggregateSpec: AggregateOperator,
@@ -47,6 +53,7 @@ class Pipeline(ExitStack):
         self._probes = [op for op in plan.ops.values() if isinstance(op.step, Probe) and not _rejects_bad_rows(op)]
         self._pace, self._is_outdated, self._unwatched = Pace(_TABLE_SECONDS), True, list[tuple[Op, Relation, bool]]()
         self._remarks: dict[Ref, Sequence[str]] = {}
+        self._quiet_until: dict[Ref, float] = {}
         with ExitStack() as undoing:
             undoing.push(self)
             self._prepare(tables)
@@ -202,7 +209,14 @@ class Pipeline(ExitStack):
         if (found := self._evaluator.rows(op.ref)) is not None:
             with blaming(op):
                 outcome = op.judge(list(zip(*(column.to_pylist() for column in in_memory(found).columns), strict=True)))
-            self._remarks[op.ref] = outcome.remarks
+            if self.plan.kind(op.ref) != EdgeKind.APPENDS:
+                self._remarks[op.ref] = outcome.remarks
+            elif outcome.remarks and time.monotonic() > self._quiet_until.get(
+                op.ref, 0
+            ):  # They are of this batch alone.
+                self._quiet_until[op.ref] = time.monotonic() + _QUIET_SECONDS
+                for remark in outcome.remarks:
+                    self._context.warn(op, remark)
 
     def _tell_remarks(self) -> None:
         """Only the latest, since their figures change with every batch."""

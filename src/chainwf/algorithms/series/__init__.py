@@ -1,0 +1,1 @@
+"""Forecasts and anomalies, for many series at once."""

@@ -1,0 +1,1 @@
+"""Components for events in time: visits, funnels, cohorts and series."""

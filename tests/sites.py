@@ -60,7 +60,7 @@ class Site:
         process = self.start("serve", "--port", port or self.port, *options)
         eventually(lambda: self._is_up(process, port or self.port))
         if not self.admin:
-            self.link = eventually(lambda: re.search(r"http://\S+token=\w+", self.log.read_text()))[0]
+            self.link = eventually(lambda: re.search(r"https?://\S+token=\w+", self.log.read_text()))[0]
             self.admin = Client(self, "admin")
             assert self.admin.get(self.link).status_code == 303
         return process

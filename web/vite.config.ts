@@ -20,6 +20,8 @@ const report = defineConfig({
   },
 });
 const editor = defineConfig({
+  // The server may be reached under any path.
+  base: "./",
   server: { proxy: { "/api": "http://127.0.0.1:8470" } },
   build: {
     outDir: `${outDir}/editor`,

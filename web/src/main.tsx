@@ -7,13 +7,16 @@ import "./ui/grid.css";
 import "./forms/forms.css";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
-import { queries } from "./api/client";
+import { Router } from "wouter";
+import { PREFIX, queries } from "./api/client";
 import { App } from "./shell/App";
 import { Toasts } from "./ui/toasts";
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <QueryClientProvider client={queries}>
-    <App />
+    <Router base={PREFIX}>
+      <App />
+    </Router>
     <Toasts />
   </QueryClientProvider>,
 );

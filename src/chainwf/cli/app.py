@@ -35,6 +35,8 @@ _COMMANDS = {
     "worker": "serve",
     "backup": "backups",
     "restore": "backups",
+    "rotate-key": "backups",
+    "doctor": "doctor",
     "import": "exchange",
     "runs": "runs",
     "logs": "logs",

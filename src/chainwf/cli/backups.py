@@ -1,4 +1,4 @@
-"""`chainwf backup` and `chainwf restore`"""
+"""`chainwf backup`, `chainwf restore` and `chainwf rotate-key`"""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from chainwf.cli.terminal import say
+from chainwf.core.errors import counted
 
 Archive = Annotated[Path, typer.Argument(metavar="PATH", help="The backup, a .tar.gz file.", show_default=False)]
 
@@ -26,3 +27,12 @@ def restore(path: Archive) -> None:
 
     backups.restore(path)
     say(f"restored {path} to {data_home()}")
+
+
+def rotate_key() -> None:
+    """Encrypt the stored connections with a new secret key. A server may be running."""
+    from chainwf.service.accounts import access, secret_keys
+    from chainwf.service.metadata.store import Store
+
+    count = secret_keys.rotate(access.operator(Store()))
+    say(f"{counted(count, 'connection')} encrypted anew. The old key is no longer needed, except by older backups.")

@@ -2,14 +2,17 @@
 
 import fcntl
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from chainwf.core.errors import invalid
+
+_RUN_SCRATCH = re.compile(r"(\.chainwf-.*|run|spool|process)-[0-9a-f]{16}")
 
 
 def cache_home() -> Path:
@@ -62,10 +65,7 @@ class Scratch:
         parent.mkdir(parents=True, exist_ok=True)
         self.path = parent / f"{prefix}{os.urandom(8).hex()}"
         with locked(parent):
-            for other in parent.iterdir():
-                if other.name.startswith(prefix):
-                    with suppress(OSError), locked(other, wait=False):
-                        shutil.rmtree(other)
+            _remove_unlocked(other for other in parent.iterdir() if other.name.startswith(prefix))
             self.path.mkdir(mode=0o700)
             self._lock: int | None = os.open(self.path, os.O_RDONLY)
             fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -81,6 +81,20 @@ class Scratch:
         lock, self._lock = self._lock, None
         if lock is not None:
             os.close(lock)
+
+
+def _remove_unlocked(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError), locked(folder, wait=False):
+            shutil.rmtree(folder)
+
+
+def remove_abandoned(root: Path) -> None:
+    """Remove the drafts, spilled rows and other scratch that killed runs left anywhere under a folder."""
+    for parent, folders, _ in os.walk(root):
+        if found := [Path(parent, name) for name in folders if _RUN_SCRATCH.fullmatch(name)]:
+            with suppress(OSError), locked(Path(parent)):
+                _remove_unlocked(found)
 
 
 def run_folder() -> Scratch:

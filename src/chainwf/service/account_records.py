@@ -29,3 +29,13 @@ class Team(TypedDict):
     name: str
     members: list[Share]
     workflows: int
+
+
+class DiskUse(TypedDict):
+    """In bytes. `state` is checkpoints, incremental state and caches."""
+
+    files: int
+    results: int
+    logs: int
+    state: int
+    quota: int | None

@@ -26,13 +26,11 @@ from chainwf.runtime.state.checkpoint import Checkpoint
 from chainwf.runtime.state.local_stores import CHECKPOINT_FILE, CheckpointFolder
 from chainwf.runtime.state.store import RESTORED
 from chainwf.service.metadata import revisions
+from chainwf.service.metadata.dumps import BEFORE_UPGRADES, MANIFEST, VERSION, add_tables
 from chainwf.service.metadata.store import Store, Writing
 from chainwf.service.metadata.tables import REVISION, metadata, runs, users, workflows
 
-VERSION = 1
-
 _OWN_FOLDERS = (("logs",), ("checkpoints",))
-_MANIFEST = "backup.json"
 _WORK = ".chainwf-backup-"
 
 
@@ -43,8 +41,6 @@ def back_up(store: Store, path: Path) -> int:
     try:
         with Scratch(path.absolute().parent, _WORK) as work:
             with tarfile.open(work / "backup", "w:gz", compresslevel=1) as archive:
-                (work / "part").write_text(json.dumps({"version": VERSION, "revision": REVISION}))
-                archive.add(work / "part", _MANIFEST)
                 _add_tables(store, archive, work / "part")
                 copies = _copy_streams(store.home, work / "streams")
                 _add_folder(archive, store.home, store.home, work / "copy", copies)
@@ -87,9 +83,9 @@ def _unpack(path: Path, folder: Path) -> str:
     with tarfile.open(path) as archive:
         archive.extractall(folder, filter=_plain_member)
         archive.fileobj.read(-1)  # The checksum is tested only at the very end.
-        if _MANIFEST not in archive.getnames():
-            raise ValueError(f"it has no {_MANIFEST}")
-    found = json.loads((folder / _MANIFEST).read_bytes())
+        if MANIFEST not in archive.getnames():
+            raise ValueError(f"it has no {MANIFEST}")
+    found = json.loads((folder / MANIFEST).read_bytes())
     if found["version"] != VERSION or found["revision"] not in revisions.known():
         raise invalid(f"{path} is from a newer chainwf", "upgrade chainwf")
     return str(found["revision"])
@@ -120,12 +116,7 @@ def _add_tables(store: Store, archive: tarfile.TarFile, part: Path) -> None:
         reading.connection.exec_driver_sql(
             "BEGIN" if store.is_local else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
         )
-        for table in metadata.sorted_tables:
-            with part.open("w") as file:
-                file.writelines(
-                    json.dumps(dict(row)) + "\n" for row in reading.connection.execute(sa.select(table)).mappings()
-                )
-            archive.add(part, f"tables/{table.name}.jsonl")
+        add_tables(reading.connection, REVISION, metadata.sorted_tables, archive, part)
 
 
 def _checkpoints(home: Path) -> list[Path]:
@@ -193,7 +184,7 @@ def _copy_database(path: Path, copy: Path) -> None:
 def _is_left_out(name: str, folder: tuple[str, ...]) -> bool:
     """`folder` is the path inside a workspace. A checkpoint has a copy, or is too new to have one."""
     if not folder:
-        return name == "cache" or name.startswith("chainwf.db")
+        return name in ("cache", BEFORE_UPGRADES) or name.startswith("chainwf.db")
     return folder[:1] in _OWN_FOLDERS and (name == CHECKPOINT_FILE or name.endswith(("-wal", "-shm")))
 
 

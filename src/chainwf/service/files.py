@@ -4,22 +4,23 @@ import errno
 import heapq
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import sqlalchemy as sa
 
 from chainwf.connectors.files import atomic
 from chainwf.core.errors import excerpt
 from chainwf.core.folders import Scratch
+from chainwf.service.accounts import quotas
 from chainwf.service.accounts.access import WorkspaceAccess
 from chainwf.service.metadata.tables import read_settings, stamp
 from chainwf.service.records import File
 from chainwf.service.refusals import Conflict, NotFound, Refusal, TooLarge
 
 _MAX_DEPTH = 20
+_UNCOUNTED_BYTES = 2**26
 
 
 def resolved(access: WorkspaceAccess, name: str) -> Path:
@@ -68,15 +69,24 @@ def scratch(access: WorkspaceAccess) -> Scratch:
 
 
 @contextmanager
-def receiving(access: WorkspaceAccess, name: str, replace: bool) -> Iterator[BinaryIO]:
-    """A file to write, which appears under its name only when all of it is there."""
+def receiving(access: WorkspaceAccess, name: str, replace: bool, size: int = 0) -> Iterator[Callable[[bytes], None]]:
+    """Takes a file's parts. It appears under its name only when all are there. `size` is what its sender has stated."""
     access.require_writable()
     path, staging = resolved(access, name), scratch(access)
     try:
         if not name.strip("/.") or path.is_dir() or (path.exists() and not replace):
             raise Conflict(f"{excerpt(name)} exists already")
+        replaced = path.stat().st_size if path.is_file() else 0
+        quotas.require_room(access.store, access.workspace, size - replaced)
         with (staging.path / "upload").open("wb") as file:
-            yield file
+
+            def take(part: bytes) -> None:
+                if (file.tell() + len(part)) // _UNCOUNTED_BYTES > file.tell() // _UNCOUNTED_BYTES and not size:
+                    quotas.require_room(access.store, access.workspace, -replaced, exactly=True)
+                file.write(part)
+
+            yield take
+        quotas.require_room(access.store, access.workspace, -replaced, exactly=True)
         with access.in_step():
             path.parent.mkdir(parents=True, exist_ok=True)
             atomic.replace_file(staging.path / "upload", path)

@@ -18,6 +18,8 @@ class User(TypedDict):
     name: str
     role: Role
     has_password: bool
+    is_outsider: bool
+    """Whether they come by single sign-on."""
     python: bool
     spark: bool
     disabled: bool

@@ -15,7 +15,10 @@ export class Refused extends Error {
   }
 }
 
-export const api = createClient<paths>();
+/** The path under which the server is reached, if that is not the root. */
+export const PREFIX = globalThis.document?.documentElement.dataset.prefix ?? "";
+
+export const api = createClient<paths>({ baseUrl: PREFIX });
 export const queries = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
   mutationCache: new MutationCache({
@@ -50,5 +53,5 @@ export function useAction<Given = void, Result = unknown>(
 
 /** For links, which the typed client does not make. */
 export function urlOf(parts: string[], query: Record<string, string> = {}): string {
-  return `/api/v1/${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(query)}`;
+  return `${PREFIX}/api/v1/${parts.map(encodeURIComponent).join("/")}?${new URLSearchParams(query)}`;
 }

@@ -60,7 +60,9 @@ const heatmap: Draw = (picture, number, setting) => {
   const { ramp, min, max } = scaleOf(picture, theme);
   // Three digits of the largest value, since the smallest would otherwise have the longest label.
   const decimals = Math.max(0, Math.min(20, 2 - Math.floor(Math.log10(Math.max(-min, max)))));
-  const labels = pointsOf(picture, number).map(([, , value = 0]) => picture.in_percent ? percent(value) : brief(Number(value.toFixed(decimals)) || value));
+  const labels = pointsOf(picture, number).map(([, , value = 0]) =>
+    picture.in_percent ? percent(value) : brief(Number(value.toFixed(decimals)) || value),
+  );
   const across = innerWidth(picture, width) / (picture.x?.categories.length ?? 1);
   const down = (height - 50) / (picture.y?.categories.length ?? 1);
   return {
@@ -130,15 +132,29 @@ const funnel: Draw = (picture, number, setting) => {
 function adornments(picture: Picture, number: number): SeriesOption[] {
   const { band = [], marks = [], points = [] } = picture.series[number] ?? {};
   const quiet = { name: `${number}`, silent: true, tooltip: { show: false } };
-  const edge = { ...quiet, type: "line", stack: `band${number}`, stackStrategy: "all", symbol: "none", lineStyle: { width: 0 } } as const;
+  const edge = {
+    ...quiet,
+    type: "line",
+    stack: `band${number}`,
+    stackStrategy: "all",
+    symbol: "none",
+    lineStyle: { width: 0 },
+  } as const;
   const lows = band.map(([place, low]) => [place, low] as number[]);
   const widths = band.map(([place, low, high]) => [place, (high ?? 0) - (low ?? 0)] as number[]);
   const areaStyle = { color: colourAt(picture, number), opacity: 0.18 };
   const marked = new Set<unknown>(marks);
   const data = points.filter(([place]) => marked.has(place)) as number[][];
   return [
-    ...(band.length ? [{ ...edge, data: lows }, { ...edge, data: widths, areaStyle }] : []),
-    ...(data.length ? [{ ...quiet, type: "scatter", data, symbolSize: 9, z: 5, itemStyle: { color: MARKED, opacity: 1 } } as const] : []),
+    ...(band.length
+      ? [
+          { ...edge, data: lows },
+          { ...edge, data: widths, areaStyle },
+        ]
+      : []),
+    ...(data.length
+      ? [{ ...quiet, type: "scatter", data, symbolSize: 9, z: 5, itemStyle: { color: MARKED, opacity: 1 } } as const]
+      : []),
   ];
 }
 

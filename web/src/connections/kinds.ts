@@ -201,7 +201,9 @@ export const KINDS: Kind[] = [
     ],
     url(value) {
       const header = query({ [`header.${encoded(value("header"))}`]: value("header") && value("key") });
-      return web(value("address"), account(value)) + (value("address").includes("?") ? header.replace("?", "&") : header);
+      return (
+        web(value("address"), account(value)) + (value("address").includes("?") ? header.replace("?", "&") : header)
+      );
     },
   },
   {

@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link2, User } from "lucide-react";
 import { useState } from "react";
-import { api, got, useAction } from "../api/client";
+import { api, got, PREFIX, useAction } from "../api/client";
 import { Ago, Button, TextField } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
 import { sentence } from "../ui/format";
@@ -64,7 +64,7 @@ export function ShareDialog({ params, close }: Props) {
           }
           readOnly
           autoFocus
-          value={`${location.origin}/shared/${made.key}`}
+          value={`${location.origin}${PREFIX}/shared/${made.key}`}
           onFocus={(event) => event.target.select()}
         />
       )}

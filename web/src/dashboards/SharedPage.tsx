@@ -1,4 +1,5 @@
 import { Moon, Sun } from "lucide-react";
+import { PREFIX } from "../api/client";
 import { switchTheme, useDark } from "../shell/theme";
 import { Button } from "../ui/controls";
 import { Page } from "../ui/Page";
@@ -12,7 +13,7 @@ export default function SharedPage({ share, isSignedIn }: { share: string; isSig
   const actions = (
     <>
       {isSignedIn && (
-        <a href="/" className="button">
+        <a href={`${PREFIX}/`} className="button">
           Your workspace
         </a>
       )}

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Share2 } from "lucide-react";
-import { api, got } from "../api/client";
+import { api, got, PREFIX } from "../api/client";
 import { Ago } from "../ui/controls";
 
 export function SharedWithYou({ containing }: { containing: string }) {
@@ -15,7 +15,7 @@ export function SharedWithYou({ containing }: { containing: string }) {
             <Share2 />
           </span>
           <h2>
-            <a href={`/shared/${id}`} className="title">
+            <a href={`${PREFIX}/shared/${id}`} className="title">
               {dashboard}
             </a>
           </h2>

@@ -1,6 +1,6 @@
 import { KeyRound } from "lucide-react";
 import { useState } from "react";
-import { urlOf } from "../api/client";
+import { PREFIX, urlOf } from "../api/client";
 import { TokenDialog } from "../settings/TokenDialog";
 import { useSession } from "../shell/session";
 import { Button } from "../ui/controls";
@@ -32,7 +32,7 @@ export function Sending({ log }: { log: string }) {
       <p className="muted">Post JSON, MessagePack or lines of text. Fluent Bit and Vector post to the same address.</p>
       <pre>{`curl -H "Authorization: Bearer $CHAINWF_TOKEN" --data-binary @app.jsonl "${address}"`}</pre>
       <p className="muted">Or keep sending a file as it grows:</p>
-      <pre>{`chainwf logs ship /var/log/app.log --log ${log} --url ${location.origin} --workspace ${workspace}`}</pre>
+      <pre>{`chainwf logs ship /var/log/app.log --log ${log} --url ${location.origin}${PREFIX} --workspace ${workspace}`}</pre>
       {dialog}
     </section>
   );

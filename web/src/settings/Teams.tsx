@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Trash2, UsersRound } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { api, got, queries } from "../api/client";
+import { api, got, PREFIX, queries } from "../api/client";
 import { useSession } from "../shell/session";
 import { Button, TextField } from "../ui/controls";
 import { Dialog, useDialog } from "../ui/Dialog";
@@ -34,7 +34,7 @@ export function Teams() {
         row={({ name, members, workflows }) => (
           <tr key={name}>
             <td>
-              <Link href={`~/w/${name}/workflows`} className="title">
+              <Link href={`~${PREFIX}/w/${name}/workflows`} className="title">
                 {name}
               </Link>
               <small>{name === "default" && "The command line's"}</small>
@@ -48,7 +48,7 @@ export function Teams() {
             </td>
             <td>{workflows.toLocaleString("en")}</td>
             <td className="actions">
-              <Link href={`~/w/${name}/settings/sharing`} className="button" aria-label={`Members of ${name}`}>
+              <Link href={`~${PREFIX}/w/${name}/settings/sharing`} className="button" aria-label={`Members of ${name}`}>
                 Members
               </Link>
               <Button
@@ -74,7 +74,7 @@ function DeleteWorkspaceDialog({ name, close }: { name: string; close: () => voi
 
   async function act() {
     await got(api.DELETE("/api/v1/workspaces/{name}", { params: { path: { name }, query: { purge: !!held } } }));
-    if (name === workspace) return location.assign("/");
+    if (name === workspace) return location.assign(`${PREFIX}/`);
     await refresh();
   }
 

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, got, queries } from "../api/client";
+import { api, got, PREFIX, queries } from "../api/client";
 import { useSession } from "../shell/session";
 import { Check, TextField } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -60,7 +60,7 @@ export function DeleteUserDialog({ name, close }: Props) {
 
   async function act() {
     await got(api.DELETE("/api/v1/users/{name}", { params: { path: { name }, query: { purge } } }));
-    if (name === workspace) return location.assign("/");
+    if (name === workspace) return location.assign(`${PREFIX}/`);
     await Promise.all(["users", "workspaces"].map((key) => queries.invalidateQueries({ queryKey: [key] })));
   }
 

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Trash2, UserRound } from "lucide-react";
-import { type Api, api, got, queries, useAction } from "../api/client";
+import { type Api, api, got, PREFIX, queries, useAction } from "../api/client";
 import { useSession } from "../shell/session";
 import { Button, Check, SelectField, TextField } from "../ui/controls";
 import { Dialog, useDialog } from "../ui/Dialog";
@@ -29,7 +29,9 @@ export function Users() {
   const link = useAction(async (name: string) => {
     const { path } = await got(api.POST("/api/v1/users/{name}/link", { params: { path: { name } } }));
     const about = `It signs ${name} in once, within a day, to choose a new password.`;
-    open((close) => <Secret title="Sign-in link" about={about} value={location.origin + path} close={close} />);
+    open((close) => (
+      <Secret title="Sign-in link" about={about} value={location.origin + PREFIX + path} close={close} />
+    ));
   }, "workspaces");
   const fields = (
     <>

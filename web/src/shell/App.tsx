@@ -4,7 +4,7 @@ import { lazy, Suspense, useMemo } from "react";
 import { Link, Redirect, Route, Router, Switch, useLocation } from "wouter";
 import { AlertsPage } from "../alerts/AlertsPage";
 import { catalogueQuery } from "../api/catalogue";
-import { type Api, api, got, Refused } from "../api/client";
+import { type Api, api, got, PREFIX, Refused } from "../api/client";
 import { DatasetsPage } from "../changes/DatasetsPage";
 import { DashboardsPage } from "../dashboards/DashboardsPage";
 import { FilesPage } from "../files/FilesPage";
@@ -21,7 +21,7 @@ import { Alert, Boundary, Empty, Loaded, Loading } from "../ui/states";
 import { TemplatesPage } from "../workflows/TemplatesPage";
 import { WorkflowsPage } from "../workflows/WorkflowsPage";
 import { Navigation } from "./Navigation";
-import { SignIn } from "./SignIn";
+import { SignIn, WAYS } from "./SignIn";
 import { SessionContext } from "./session";
 import { restoreTheme } from "./theme";
 import "./shell.css";
@@ -45,7 +45,7 @@ async function whoAmI(): Promise<Api["User"] | null> {
 
 export function App() {
   const me = useQuery({ queryKey: ["me"], queryFn: whoAmI, refetchOnWindowFocus: false });
-  const share = /^\/shared\/([^/]+)$/.exec(location.pathname)?.[1];
+  const share = /^\/shared\/([^/]+)$/.exec(location.pathname.slice(PREFIX.length))?.[1];
   if (share && (me.data || share.startsWith("link-")))
     return (
       <Boundary>
@@ -73,7 +73,7 @@ function SignedIn({ me }: { me: Api["User"] }) {
         <div className="shell">
           <Navigation workspaces={workspaces.data} />
           <main>
-            {!me.has_password && <PasswordReminder />}
+            {!me.has_password && !me.is_outsider && WAYS.includes("password") && <PasswordReminder />}
             <Boundary key={path}>
               <Suspense fallback={<Loading />}>
                 <Pages />

@@ -18,7 +18,7 @@ import {
 } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
-import { type Api, api, got, useAction } from "../api/client";
+import { type Api, api, got, PREFIX, useAction } from "../api/client";
 import { Button, SelectField } from "../ui/controls";
 import logo from "./logo.svg";
 import { useSession } from "./session";
@@ -44,7 +44,7 @@ export function Navigation({ workspaces }: { workspaces: Api["Workspace"][] }) {
   const isDark = useDark();
   // On a phone the pages are behind a button.
   const [isOpen, setOpen] = useState(false);
-  const signOut = useAction(() => got(api.POST("/api/v1/sign-out")).then(() => location.assign("/")));
+  const signOut = useAction(() => got(api.POST("/api/v1/sign-out")).then(() => location.assign(`${PREFIX}/`)));
   const section = path.endsWith("/dashboard") && path.split("/").length > 3 ? "dashboards" : path.split("/")[1];
   return (
     <nav
@@ -64,7 +64,7 @@ export function Navigation({ workspaces }: { workspaces: Api["Workspace"][] }) {
           label="Workspace"
           options={workspaces.map(({ name }) => name)}
           value={workspace}
-          onChange={(event) => go(`~/w/${event.target.value}/${section}`)}
+          onChange={(event) => go(`~${PREFIX}/w/${event.target.value}/${section}`)}
         />
       )}
       {Object.entries(PAGES).map(([name, Icon]) => (

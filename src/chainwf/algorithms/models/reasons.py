@@ -76,13 +76,13 @@ class Explainer:
             np.add.at(effects, np.repeat(np.arange(len(matrix)), [feature.width for feature in model.features]), terms)
         for root, depth in self._trees:
             points, weights = np.polynomial.legendre.leggauss(depth // 2 + 1)
-            walk = _Walk(matrix, scores, effects, (points[:, None] + 1) / 2, weights / 2)
+            walk = _Descent(matrix, scores, effects, (points[:, None] + 1) / 2, weights / 2)
             walk.below(root, np.ones((len(points), matrix.shape[1])), {})
         return effects, scores @ self._base
 
 
 @dataclass(frozen=True)
-class _Walk:
+class _Descent:
     matrix: Array
     scores: Array
     effects: Array

@@ -158,4 +158,6 @@ def _quantile(errors: Array, counts: Array, level: float, weights: Array) -> Arr
     reached = np.where(np.isnan(ordered := np.take_along_axis(errors, order, axis=1)), 0, weights[order]).cumsum(axis=1)
     seen = ordered[np.arange(len(errors)), (reached >= level * reached[:, -1:]).argmax(axis=1)]
     smooth = np.sqrt(_mean(errors**2, 1)) * stdtrit(np.maximum(counts, 1), level)
-    return np.where((counts < _FEW_ERRORS) | (counts * (1 - level) < 2), smooth, np.maximum(seen, smooth / 4))
+    return np.asarray(
+        np.where((counts < _FEW_ERRORS) | (counts * (1 - level) < 2), smooth, np.maximum(seen, smooth / 4))
+    )

@@ -95,7 +95,7 @@ class Funnel(KeyedEvents):
 
 
 def _are_exclusive(tests: list[exp.Expr], rows: Table) -> bool:
-    """Whether each asks for another text in one column. The rows of one time can then simply be put in order of step."""
+    """Whether each asks for another text in one column. The rows of one time can then be put in order of step."""
     pairs = [(test.this, test.expression) for test in tests if isinstance(test, exp.EQ) and test.expression.is_string]
     columns = {
         rows.schema.find(left.name) if isinstance(left, exp.Column) and not left.table else None for left, _ in pairs

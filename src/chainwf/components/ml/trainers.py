@@ -29,7 +29,7 @@ from chainwf.components.ml.learner import (
     schema_of,
     table_of,
 )
-from chainwf.components.ml.tuning import trials_of
+from chainwf.components.ml.trials import trials_of
 from chainwf.components.tables.hashes import hashed_row
 from chainwf.core.errors import NodeError, counted
 from chainwf.core.plan.procedure_context import ProcedureContext

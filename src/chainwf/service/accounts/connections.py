@@ -1,19 +1,19 @@
 """Named connections. A URL is encrypted when it is stored, and never shown again."""
 
-import os
 import re
+from contextlib import suppress
 from typing import cast
 
 import sqlalchemy as sa
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 
-from chainwf.connectors.files import atomic, named_folders
+from chainwf.connectors.files import named_folders
 from chainwf.connectors.notices.mail import MailServer
 from chainwf.connectors.schemes import MAIL_SCHEMES, require_known
 from chainwf.connectors.urls import BadUrl, parse_url
 from chainwf.core.errors import NodeError, excerpt
-from chainwf.core.folders import locked
 from chainwf.service.accounts.access import NAME, WorkspaceAccess, require_name
+from chainwf.service.accounts.secret_keys import cipher
 from chainwf.service.metadata.store import Store
 from chainwf.service.metadata.tables import connections, stamp
 from chainwf.service.records import Connection
@@ -23,9 +23,10 @@ from chainwf.service.refusals import NotFound, Refusal
 def define(access: WorkspaceAccess, name: str, url: str) -> None:
     access.caller.require_admin()
     require_name(name)
-    kind, sealed = kind_of(name, url), _cipher(access.store).encrypt(url.encode()).decode()
+    kind = kind_of(name, url)
+    cipher(access.store)  # A new key is made outside the transaction.
     with access.store.writing() as writing:
-        key = {"workspace": access.workspace, "name": name}
+        key, sealed = {"workspace": access.workspace, "name": name}, cipher(access.store).encrypt(url.encode()).decode()
         writing.put(connections, key, kind=kind, sealed_url=sealed, created=stamp())
         access.note(writing, "define connection", name)
 
@@ -63,32 +64,16 @@ def listed(access: WorkspaceAccess) -> list[Connection]:
 
 
 def url_of(store: Store, workspace: str, name: str) -> str | None:
-    with store.reading() as reading:
-        row = reading.find(connections, workspace=workspace, name=name) if re.fullmatch(NAME, name) else None
-    try:
-        return _cipher(store).decrypt(row["sealed_url"]).decode() if row else None
-    except InvalidToken:
-        hint = "restore secret.key or CHAINWF_SECRET_KEY, or define the connection again"
-        raise NodeError(f"the connection '{name}' was encrypted with another key", hint) from None
+    for _ in range(2):  # The key may be rotated between reading the two.
+        with store.reading() as reading:
+            row = reading.find(connections, workspace=workspace, name=name) if re.fullmatch(NAME, name) else None
+        with suppress(InvalidToken):
+            return cipher(store).decrypt(row["sealed_url"]).decode() if row else None
+    hint = "restore secret.key or CHAINWF_SECRET_KEY, or define the connection again"
+    raise NodeError(f"the connection '{name}' was encrypted with another key", hint)
 
 
 def required_url(store: Store, workspace: str, name: str) -> str:
     if not (url := url_of(store, workspace, name)):
         raise NodeError(f"no connection {excerpt(name)}")
     return url
-
-
-def _cipher(store: Store) -> Fernet:
-    file = store.home / "secret.key"
-    if not (key := os.environ.get("CHAINWF_SECRET_KEY")):
-        with locked(store.home):
-            if not file.exists():
-                draft = file.with_suffix(".draft")
-                draft.touch(mode=0o600)
-                draft.write_bytes(Fernet.generate_key())
-                atomic.replace_file(draft, file)
-        key = file.read_text()
-    try:
-        return Fernet(key)
-    except ValueError:
-        raise Refusal("the secret key is not 32 bytes in base64", "make one with: openssl rand -base64 32") from None

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import os
 import re
 import secrets
 import threading
@@ -44,6 +45,15 @@ _HOLDER = (
 _CLAIM = sa.select(tokens.c.label).filter_by(digest=sa.bindparam("digest"), kind="claim")
 
 
+def passwords_are_on() -> bool:
+    return os.environ.get("CHAINWF_PASSWORDS", "").lower() not in ("off", "false", "no", "0")
+
+
+def _require_passwords() -> None:
+    if not passwords_are_on():
+        raise Forbidden("passwords are turned off on this server", "use single sign-on, or a token")
+
+
 def identify(store: Store, secret: str, may_claim: bool = True) -> Caller:
     for row in store.quick(_HOLDER, digest=digest_of(secret)):
         if row["expires"] is None or row["expires"] > stamp():
@@ -59,6 +69,7 @@ def identify_sender(store: Store, name: str, secret: str, address: str) -> Calle
     """By a token, under any name; or by the user's password, which is hashed only once for as long as it stays."""
     if _TOKEN.fullmatch(secret):
         return identify(store, secret)
+    _require_passwords()
     name = name if re.fullmatch(NAME, name) else ""
     with store.reading() as reading:
         user = reading.find(users, name=name, disabled=False) or {}
@@ -71,12 +82,13 @@ def identify_sender(store: Store, name: str, secret: str, address: str) -> Calle
 
 def sign_in(store: Store, name: str, password: str, address: str) -> str:
     """Gives a session."""
+    _require_passwords()
     name = name if re.fullmatch(NAME, name) else ""
     is_right = _verified(store, name, password, address)
     with store.writing() as writing:
         Caller(store, name, "viewer").note(writing, "sign in" if is_right else "fail to sign in", address)
         if is_right:
-            return _issue(writing, "session", name, SESSION_SECONDS)
+            return issue(writing, "session", name, SESSION_SECONDS)
     raise NotSignedIn("the name or the password is wrong")
 
 
@@ -87,6 +99,7 @@ def sign_out(store: Store, secret: str) -> None:
 
 def set_password(caller: Caller, name: str, password: str, current: str | None = None, keep: str = "") -> None:
     """Ends the user's sessions, apart from `keep`."""
+    _require_passwords()
     if name != caller.name:
         caller.require_admin()
     elif own(caller)["has_password"] and not _verified(caller.store, name, current or "", name):
@@ -96,7 +109,8 @@ def set_password(caller: Caller, name: str, password: str, current: str | None =
     with _HASHING:
         hashed = _HASHER.hash(password)
     with caller.store.writing() as writing:
-        found(writing, name)
+        if found(writing, name)["identity"]:
+            raise Forbidden(f"{name} comes by single sign-on, and so has no password")
         writing.update(users, {"name": name}, password=hashed)
         others = tokens.c.user == name, tokens.c.kind != "token", tokens.c.digest != digest_of(keep)
         writing.execute(tokens.delete().where(*others))
@@ -105,16 +119,16 @@ def set_password(caller: Caller, name: str, password: str, current: str | None =
 
 
 def first_link(store: Store) -> str | None:
-    """While no admin has a password, a link that signs in as one. Earlier such links stop working.
+    """While no admin has a password or single sign-on, a link that signs in as one. Earlier such links stop working.
 
     A claim on one stays, since a program may restart the server before it uses its cookie.
     """
     with store.writing() as writing:
-        if writing.row(ADMINS.where(users.c.password.is_not(None))):
+        if writing.row(ADMINS.where(users.c.password.is_not(None) | users.c.identity.is_not(None))):
             writing.delete(tokens, user=None)
             return None
         writing.delete(tokens, user=None, kind="link")
-        return LINK_PATH + _issue(writing, "link", None, LINK_SECONDS)
+        return LINK_PATH + issue(writing, "link", None, LINK_SECONDS)
 
 
 def link_for(caller: Caller, name: str) -> str:
@@ -123,7 +137,7 @@ def link_for(caller: Caller, name: str) -> str:
     with caller.store.writing() as writing:
         found(writing, name)
         caller.note(writing, "make sign-in link", name)
-        return LINK_PATH + _issue(writing, "link", name, LINK_SECONDS)
+        return LINK_PATH + issue(writing, "link", name, LINK_SECONDS)
 
 
 def holder_of_link(store: Store, secret: str) -> str | None:
@@ -137,14 +151,14 @@ def claim_first_link(store: Store, secret: str, address: str) -> str:
     """For programs that set a server up: a secret that spends the link, and becomes a session, when first used."""
     with store.writing() as writing:
         _live_link(writing, digest=digest_of(secret), user=None)
-        return _issue(writing, "claim", None, LINK_SECONDS, address)
+        return issue(writing, "claim", None, LINK_SECONDS, address)
 
 
 def follow_link(store: Store, secret: str, address: str) -> str:
     """Gives a session."""
     with store.writing() as writing:
         name = _spend(store, writing, _live_link(writing, digest=digest_of(secret)), address)
-        return _issue(writing, "session", name, SESSION_SECONDS)
+        return issue(writing, "session", name, SESSION_SECONDS)
 
 
 def create_token(caller: Caller, name: str, label: str, seconds: float | None) -> str:
@@ -153,7 +167,7 @@ def create_token(caller: Caller, name: str, label: str, seconds: float | None) -
     with caller.store.writing() as writing:
         found(writing, name)
         caller.note(writing, "create token", name)
-        return _issue(writing, "token", name, seconds, label)
+        return issue(writing, "token", name, seconds, label)
 
 
 def create_sending_token(
@@ -177,7 +191,7 @@ def create_sending_token(
     scope = {"workspace": access.workspace, "logs": sorted({log.lower() for log in logs})}
     with caller.store.writing() as writing:
         caller.note(writing, "create token", f"{name}, to send to {', '.join(logs)}", access.workspace)
-        return _issue(writing, "token", name, seconds, label, **scope)
+        return issue(writing, "token", name, seconds, label, **scope)
 
 
 def tokens_of(caller: Caller) -> list[Token]:
@@ -261,7 +275,7 @@ def _nobodys_hash() -> str:
     return _HASHER.hash(secrets.token_hex())
 
 
-def _issue(
+def issue(
     writing: Writing,
     kind: Literal["session", "token", "link", "claim"],
     user: str | None,

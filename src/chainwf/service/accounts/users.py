@@ -57,5 +57,5 @@ def found(reading: Reading, name: str) -> Row:
 
 
 def _public(row: Row) -> User:
-    row = row | {"has_password": bool(row["password"])}
+    row = row | {"has_password": bool(row["password"]), "is_outsider": bool(row["identity"])}
     return cast(User, {name: row[name] for name in User.__annotations__})

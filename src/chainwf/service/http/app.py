@@ -6,9 +6,11 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
+from chainwf.service.accounts.providers import Provider
 from chainwf.service.http.dependencies import API, COOKIE
 from chainwf.service.http.editor import serve_editor
 from chainwf.service.http.failures import Failure, handle_failures
+from chainwf.service.http.frontage import Frontage, FrontageMiddleware
 from chainwf.service.http.metrics import Metrics
 from chainwf.service.http.middleware import PUBLIC, RequestMiddleware
 from chainwf.service.http.routes import (
@@ -30,6 +32,7 @@ from chainwf.service.http.routes import (
     search,
     sessions,
     shippers,
+    single_sign_on,
     status,
     teams,
     users,
@@ -57,10 +60,18 @@ class _Api(FastAPI):
         return schema
 
 
-def build(store: Store, sandbox: Sandbox, stopping: threading.Event, most_upload: int) -> ASGIApp:
+def build(
+    store: Store,
+    sandbox: Sandbox,
+    stopping: threading.Event,
+    most_upload: int,
+    frontage: Frontage,
+    provider: Provider | None,
+) -> ASGIApp:
     app, metrics = routed(), Metrics(store)
     app.state.store, app.state.sandbox, app.state.stopping, app.state.metrics = store, sandbox, stopping, metrics
-    return RequestMiddleware(app, store, metrics, most_upload)
+    app.state.provider = provider
+    return FrontageMiddleware(RequestMiddleware(app, store, metrics, most_upload), frontage)
 
 
 def routed() -> FastAPI:
@@ -98,6 +109,7 @@ def routed() -> FastAPI:
         search,
         alerts,
         sessions,
+        single_sign_on,
         users,
         teams,
         workspaces,

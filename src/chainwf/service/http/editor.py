@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from chainwf.core.folders import built
 from chainwf.service.accounts import credentials
 from chainwf.service.http.dependencies import COOKIE
-from chainwf.service.refusals import NotSignedIn
+from chainwf.service.refusals import NotSignedIn, Refusal
 
 _HEADERS = {
     "content-security-policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -19,7 +19,7 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
-_LINK_PAGE = """<!doctype html>
+_PLAIN_PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -35,8 +35,7 @@ _LINK_PAGE = """<!doctype html>
 </style>
 <main>
   <h1>Sign in to chainwf</h1>
-  <p>This link signs you in once, as {who}. It clears any old password, so that you can choose a new one.</p>
-  <form method="post" action="{action}"><button type="submit" autofocus>Sign in</button></form>
+  {content}
 </main>
 </html>
 """
@@ -45,7 +44,16 @@ _LINK_PAGE = """<!doctype html>
 def link_page(name: str | None, action: str) -> Response:
     """A plain form, which works without scripts. A program that previews the link presses no button."""
     who = f"<b>{html.escape(name)}</b>" if name else "the admin"
-    return HTMLResponse(_LINK_PAGE.format(who=who, action=html.escape(action)), headers=_HEADERS)
+    content = f"""<p>This link signs you in once, as {who}.
+  It clears any old password, so that you can choose a new one.</p>
+  <form method="post" action="{html.escape(action)}"><button type="submit" autofocus>Sign in</button></form>"""
+    return HTMLResponse(_PLAIN_PAGE.format(content=content), headers=_HEADERS)
+
+
+def refusal_page(refusal: Refusal, request: Request) -> Response:
+    cause, home = html.escape(refusal.problems[0].message), request.scope["frontage"].prefix + "/"
+    content = f'<p role="alert">You are not signed in: {cause}.</p>\n  <a href="{home}">Try again</a>'
+    return HTMLResponse(_PLAIN_PAGE.format(content=content), refusal.status, _HEADERS)
 
 
 def serve_editor(app: FastAPI) -> None:
@@ -57,6 +65,14 @@ def serve_editor(app: FastAPI) -> None:
 def _page(request: Request) -> Response:
     """It says whether anyone is signed in, which spares the editor a request that would fail."""
     page = (built("editor") / "index.html").read_text("utf-8")
+    prefix, has_way = (
+        request.scope["frontage"].prefix,
+        {"password": credentials.passwords_are_on(), "oidc": request.app.state.provider},
+    )
+    ways = " ".join(filter(has_way.get, has_way))
+    page = page.replace('"./assets/', f'"{prefix}/assets/').replace(
+        "<html", f'<html data-prefix="{prefix}" data-ways="{ways}"'
+    )
     with suppress(NotSignedIn):
         token = request.headers.get("authorization", "").partition(" ")[2]
         credentials.identify(request.app.state.store, token or request.cookies.get(COOKIE, ""), may_claim=False)

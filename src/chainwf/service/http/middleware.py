@@ -23,7 +23,10 @@ from chainwf.service.refusals import Forbidden, NotSignedIn, Refusal, TooLarge
 MAX_BODY_BYTES = 4_000_000
 
 _MAX_PUBLIC_BYTES = 10_000
-PUBLIC = {f"{API}{path}" for path in ("/health", "/openapi.json", "/sign-in", "/sign-in/link")}
+PUBLIC = {
+    f"{API}{path}"
+    for path in ("/health", "/openapi.json", "/sign-in", "/sign-in/link", "/sign-in/oidc", "/sign-in/oidc/callback")
+}
 _SHARED_BY_LINK = f"{API}/shared/{LINK_PREFIX}"
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _API_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
@@ -63,7 +66,7 @@ class RequestMiddleware:
         if (
             not is_safe
             and not headers.get(b"authorization", b"").lower().startswith(b"bearer")
-            and _is_from_elsewhere(headers)
+            and _is_from_elsewhere(headers, scope["frontage"].origin)
         ):
             raise Forbidden("the request comes from another site")
         if not is_public:
@@ -117,11 +120,13 @@ def _secret(headers: Headers) -> str:
     raise NotSignedIn("sign in, or send  Authorization: Bearer TOKEN", "'chainwf token create NAME' prints a token")
 
 
-def _is_from_elsewhere(headers: Headers) -> bool:
+def _is_from_elsewhere(headers: Headers, own: str) -> bool:
     """Browsers send one of these with every request that may change something. Other programs send neither."""
     if site := headers.get(b"sec-fetch-site"):
         return site not in (b"same-origin", b"none")
-    return b"origin" in headers and headers[b"origin"].partition(b"://")[2] != headers.get(b"host")
+    return headers.get(b"origin") not in (None, own.encode() or None) and headers[b"origin"].partition(b"://")[
+        2
+    ] != headers.get(b"host")
 
 
 def _limited(receive: Receive, declared: int, most: int) -> Receive:

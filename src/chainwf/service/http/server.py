@@ -4,12 +4,15 @@ import asyncio
 import resource
 import signal
 import socket
+import ssl
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import anyio.to_thread
-from granian.constants import Interfaces
+from granian.constants import Interfaces, SSLProtocols
 from granian.log import LogLevels
 from granian.server.embed import Server
 from starlette.types import ASGIApp
@@ -34,7 +37,32 @@ def free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
-def listen(app: ASGIApp, address: str, port: int, stopping: threading.Event, ready: Callable[[], None]) -> None:
+class Certificate(NamedTuple):
+    chain: Path
+    key: Path
+
+    def context(self) -> ssl.SSLContext:
+        """It also proves that the two can be read, and belong together."""
+        try:
+            (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(self.chain, self.key, password="")
+        except OSError as error:
+            cause = (
+                "they are no pair in PEM, or the key has a password"
+                if isinstance(error, ssl.SSLError)
+                else error.strerror
+            )
+            raise invalid(f"cannot use the certificate {self.chain} with the key {self.key}: {cause}") from None
+        return context
+
+
+def listen(
+    app: ASGIApp,
+    address: str,
+    port: int,
+    certificate: Certificate | None,
+    stopping: threading.Event,
+    ready: Callable[[], None],
+) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8 * MAX_CONNECTIONS), most_files))
@@ -44,6 +72,9 @@ def listen(app: ASGIApp, address: str, port: int, stopping: threading.Event, rea
         port,
         interface=Interfaces.ASGINL,
         websockets=False,
+        ssl_cert=certificate.chain if certificate else None,
+        ssl_key=certificate.key if certificate else None,
+        ssl_protocol_min=SSLProtocols.tls12,
         backlog=MAX_CONNECTIONS,
         backpressure=MAX_CONNECTIONS,
         log_level=LogLevels.error,

@@ -4,6 +4,7 @@ import logging
 import queue
 import socket
 import socketserver
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ MAX_MESSAGE_BYTES = 2**16
 _MAX_WAITING = 100_000
 _MAX_AT_ONCE = 500
 _MAX_CONNECTIONS = 1_000
+_HANDSHAKE_SECONDS = 10
 
 _log = logging.getLogger(__name__)
 
@@ -31,15 +33,20 @@ Framing = Callable[[Any], Iterator[bytes]]
 
 
 @contextmanager
-def listening(what: str, host: str, port: int, store: Store, frames: Framing | None = None) -> Iterator[None]:
-    """On UDP, and with `frames` on TCP too. When too many messages wait, TCP slows its senders down, and UDP drops."""
+def listening(
+    what: str, host: str, port: int, store: Store, frames: Framing | None = None, tls: ssl.SSLContext | None = None
+) -> Iterator[None]:
+    """On UDP, with `frames` on TCP too, and with `tls` on TCP alone.
+
+    When too many messages wait, TCP slows its senders down, and UDP drops.
+    """
     waiting, room = queue.Queue[Received | None](_MAX_WAITING), threading.Semaphore(_MAX_CONNECTIONS)
 
-    class Stream(socketserver.StreamRequestHandler):
+    class Stream(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             if frames and room.acquire(blocking=False):
-                with suppress(OSError):
-                    for message in frames(self.rfile):
+                with suppress(OSError), _secured(self.request, tls) as peer, peer.makefile("rb") as stream:
+                    for message in frames(stream):
                         waiting.put(Received(message, *self.client_address[:2]))
                 room.release()
 
@@ -58,7 +65,7 @@ def listening(what: str, host: str, port: int, store: Store, frames: Framing | N
     storing = threading.Thread(target=_drain, args=(waiting, store), name=what, daemon=True)
     with ExitStack() as stack:
         try:
-            servers: list[socketserver.TCPServer] = [stack.enter_context(Udp((host, port), Datagram))]
+            servers: list[socketserver.TCPServer] = [] if tls else [stack.enter_context(Udp((host, port), Datagram))]
             if frames:
                 servers.append(stack.enter_context(Tcp((host, port), Stream)))
         except OSError as error:
@@ -72,6 +79,13 @@ def listening(what: str, host: str, port: int, store: Store, frames: Framing | N
     with suppress(queue.Full):
         waiting.put(None, timeout=5)
     storing.join(5)
+
+
+def _secured(peer: socket.socket, tls: ssl.SSLContext | None) -> socket.socket:
+    if tls:
+        peer.settimeout(_HANDSHAKE_SECONDS)
+        (peer := tls.wrap_socket(peer, server_side=True)).settimeout(None)
+    return peer
 
 
 def insist(what: str, keep: Callable[[], object]) -> None:

@@ -18,6 +18,7 @@ from chainwf.connectors.logstore.intake.compression import TooLong
 from chainwf.connectors.logstore.intake.formats import records_in
 from chainwf.connectors.logstore.settings import ARCHIVE
 from chainwf.core.errors import NodeError
+from chainwf.service.accounts import quotas
 from chainwf.service.accounts.access import WorkspaceAccess
 from chainwf.service.log_records import Accepted, Reason
 from chainwf.service.logs.collector import MAX_SHOWN_BYTES, using
@@ -28,6 +29,7 @@ from chainwf.service.sandbox.tasks import logs
 MAX_WAITING_BYTES = 2 * 2**30
 _MAX_POSTS_AT_ONCE = 32
 _MAX_REASONS = 100
+_USUAL_PACKING = 2
 _MAX_QUOTED_BYTES = 200
 
 
@@ -91,6 +93,7 @@ def refusing(access: WorkspaceAccess, name: str, data: bytes) -> Iterator[None]:
 
 
 def keep(access: WorkspaceAccess, sandbox: Sandbox, name: str, body: PostedBody, key: str | None = None) -> Accepted:
+    quotas.require_room(access.store, access.workspace, sum(map(len, body.lines)) // _USUAL_PACKING)
     received, key = time.time(), key if body.lines else None  # It then stays free for the corrected post.
     if reply := _committed(access, name, _Post(body, Routed({ARCHIVE: body.lines}), received, key)):
         return reply
@@ -101,6 +104,7 @@ def keep(access: WorkspaceAccess, sandbox: Sandbox, name: str, body: PostedBody,
 
 
 def reject(access: WorkspaceAccess, name: str, rejects: Sequence[Reject]) -> None:
+    quotas.require_room(access.store, access.workspace)
     with using(access, name, create=True) as buffer, buffer.transaction(writing=True):
         buffer.add_rejects(rejects, time.time())
 

@@ -1,6 +1,7 @@
 """Take in syslog over TCP and UDP."""
 
 import re
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -24,7 +25,7 @@ _LINE_END = "\ufdd0"
 
 
 def listening(
-    access: WorkspaceAccess, sandbox: Sandbox, name: str, host: str, port: int
+    access: WorkspaceAccess, sandbox: Sandbox, name: str, host: str, port: int, tls: ssl.SSLContext | None = None
 ) -> AbstractContextManager[None]:
     embedded = DuckDBEngine()
 
@@ -35,7 +36,7 @@ def listening(
     def store(messages: list[Received]) -> None:
         listeners.insist("syslog", partial(keep, messages))
 
-    return listeners.listening("syslog", host, port, store, _frames)
+    return listeners.listening("syslog", host, port, store, _frames, tls)
 
 
 def _frames(stream: Any) -> Iterator[bytes]:

@@ -39,13 +39,13 @@ def start_anew(connection: sa.Connection, revision: str) -> list[sa.Table]:
     # A PostgreSQL database may also hold other programs' tables.
     foreign = {*sa.inspect(connection).get_table_names(), _VERSION.name}
     upgrade(connection, revision)
-    tables = _reflected(connection, set(sa.inspect(connection).get_table_names()) - foreign)
+    tables = reflected(connection, set(sa.inspect(connection).get_table_names()) - foreign)
     for table in reversed(tables):
         connection.execute(table.delete())
     return tables
 
 
-def _reflected(connection: sa.Connection, names: Collection[str]) -> list[sa.Table]:
+def reflected(connection: sa.Connection, names: Collection[str]) -> list[sa.Table]:
     found = sa.MetaData()
 
     @sa.event.listens_for(found, "column_reflect")

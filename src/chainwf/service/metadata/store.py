@@ -15,7 +15,7 @@ from sqlalchemy.dialects import sqlite
 from chainwf.connectors.urls import BadUrl, parse_url
 from chainwf.core.errors import invalid
 from chainwf.core.folders import data_home, locked
-from chainwf.service.metadata import revisions
+from chainwf.service.metadata import dumps, revisions
 from chainwf.service.metadata.tables import REVISION
 from chainwf.service.shared_state import SharedState
 
@@ -155,8 +155,11 @@ class Store:
         with self.migrating() as writing:
             found = revisions.current(writing.connection)
             if found > REVISION:
-                raise invalid(f"the database has version {found}, and this chainwf reads {REVISION}", "upgrade chainwf")
+                hint = f"upgrade chainwf, or go back to a backup in {self.home / dumps.BEFORE_UPGRADES}"
+                raise invalid(f"the database has version {found}, and this chainwf reads {REVISION}", hint)
             if found < REVISION:
+                if found:
+                    dumps.back_up_tables(writing.connection, found, self.home)
                 revisions.upgrade(writing.connection, REVISION)
 
 

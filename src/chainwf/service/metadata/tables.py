@@ -52,6 +52,7 @@ users = Table(
     _required("most_queued", Integer, 1000),
     Column("memory", BigInteger),
     _required("created", Text, stamp),
+    Column("identity", Text, index=True, unique=True),
 )
 tokens = Table(
     "tokens",
@@ -67,7 +68,7 @@ tokens = Table(
     Column("logs", JSON(none_as_null=True)),
 )
 attempts = Table("attempts", metadata, _key("subject"), _required("count", Integer), _required("until", Double))
-workspaces = Table("workspaces", metadata, _key("name"))
+workspaces = Table("workspaces", metadata, _key("name"), Column("quota", BigInteger))
 shares = Table(
     "shares",
     metadata,

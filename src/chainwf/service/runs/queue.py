@@ -1,5 +1,6 @@
 """The queue of runs. A worker holds a run by a lease; each claim raises the fence, which voids earlier claims."""
 
+import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -52,6 +53,8 @@ _NEXT = (
 _NEXT_STREAM = _NEXT.where(runs.c.stream)
 _CAN_BE_AWAY = ~runs.c.stream & runs.c.options["needs_home"].as_string().is_(None)
 
+_log = logging.getLogger(__name__)
+
 
 class Lost(Exception):
     """The run is no longer this worker's."""
@@ -66,6 +69,7 @@ def add(writing: Writing, version: Row, user: str, origin: str, limited: bool = 
     writing.insert(
         runs, id=id, version=version["version"], user=user, origin=origin, state="queued", created=now, **facts
     )
+    _log.info("run queued", extra={"facts": {"run_id": id}})
     return id
 
 
@@ -157,6 +161,7 @@ def settle(writing: Writing, run: Row, state: str, problems: Sequence[Problem] =
     facts = {"ended": stamp() if state in ENDED else None, "problems": list(map(asdict, problems))}
     writing.update(runs, {"id": run["id"]}, state=state, wanted=None, lease=None, **facts)
     history.conclude(writing, run["id"], state, problems)
+    _log.info("run %s", state, extra={"facts": {"run_id": run["id"]}})
     if state == "failed":
         key = {"workspace": run["workspace"], "name": run["workflow"], "version": run["version"]}
         if connection := writing.value(sa.select(versions.c.outline).filter_by(**key))["on_failure"]:

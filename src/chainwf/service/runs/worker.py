@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 from chainwf.core.errors import ChainwfError, Problem
-from chainwf.core.folders import locked
-from chainwf.service import state_keys
+from chainwf.core.folders import locked, remove_abandoned
+from chainwf.service import log_lines, state_keys
+from chainwf.service.accounts import quotas
 from chainwf.service.accounts.access import home_of
 from chainwf.service.metadata.store import Row, Store
 from chainwf.service.metadata.tables import runs, stages
-from chainwf.service.refusals import StoreAway
+from chainwf.service.refusals import NoRoom, StoreAway
 from chainwf.service.runs import history, queue
 from chainwf.service.runs.shared_runs import RunSharing
 from chainwf.service.sandbox import pool
@@ -57,6 +58,8 @@ class Worker:
             thread.join(_COMMIT_SECONDS + 5)
 
     def _carry_out(self, run: Row) -> None:
+        log_lines.RUN.set(run["id"])
+        _log.info("run started", extra={"facts": {"workspace": run["workspace"], "workflow": run["workflow"]}})
         try:
             with suppress(queue.Lost):
                 _Attempt(self, run).carry_out()
@@ -82,7 +85,7 @@ class _Attempt:
         answers = {
             **pool.answers_for(store, run["workspace"]),
             "state key": lambda name: state_keys.of_run(store, run["id"]),
-            "permit": self._beat,
+            "permit": self._permit,
             "event": self._record,
             "printed": self._print,
             "charts": self._note_charts,
@@ -93,6 +96,9 @@ class _Attempt:
         child = pool.Child(pool.limits_for(store, run["workspace"], run["user"], self._worker.memory))
         try:
             is_done = self._call(child, answers)
+        except NoRoom as error:
+            remove_abandoned(self._folder.parents[1])
+            self._settle("failed", error.problems)
         except StoreAway as error:
             self._interrupt(str(error))
         except ChainwfError as error:
@@ -119,6 +125,7 @@ class _Attempt:
                     "share": sharing.share,
                 }
             ending.callback(child.kill)
+            quotas.require_room(self._worker.store, run["workspace"])
             if sharing and not sharing.fetch():
                 return False
             is_done = child.call(tasks.run, (run, bool(sharing)), answers, self._tick)
@@ -162,6 +169,7 @@ class _Attempt:
 
     def _tick(self) -> None:
         self._keep_lease()
+        self._stop_if_full()
         if self._unwanted_since is not None:
             # The child holds this lock while it commits an output. That is left to finish.
             with suppress(BlockingIOError):
@@ -169,6 +177,20 @@ class _Attempt:
                 raise _Stop
             if time.monotonic() - self._unwanted_since > _COMMIT_SECONDS:
                 raise _Stop
+
+    def _stop_if_full(self) -> None:
+        """Between two commits, so that every output stays whole."""
+        try:
+            quotas.require_room(self._worker.store, self._run["workspace"])
+        except NoRoom:
+            with suppress(BlockingIOError):
+                self._locks.enter_context(locked(self._folder, wait=False))
+                raise
+
+    def _permit(self) -> None:
+        """An output is about to be committed. Its draft is on the disk already."""
+        self._beat()
+        quotas.require_room(self._worker.store, self._run["workspace"], exactly=not self._run["stream"])
 
     def _beat(self) -> None:
         with queue.holding(self._worker.store, self._run, self._worker.lease) as (writing, now):

@@ -5,6 +5,7 @@ import re
 
 from chainwf.core.errors import excerpt
 from chainwf.service import files, versions
+from chainwf.service.accounts import quotas
 from chainwf.service.accounts.access import WorkspaceAccess
 from chainwf.service.records import Saved, Template
 from chainwf.service.refusals import Conflict, NotFound
@@ -36,18 +37,19 @@ def use(access: WorkspaceAccess, sandbox: Sandbox, template: str) -> Saved:
     Copies share their samples and parts, unless one of those has been edited, or is from another release.
     """
     access.require_writable()
+    quotas.require_room(access.store, access.workspace)
     if template not in TEMPLATES:
         raise NotFound(f"no template {excerpt(template)}")
     name, made = _reserved_name(access, template), {path: make() for path, make in TEMPLATES[template].data.items()}
     home = f"templates/{name}/" if any(_is_other(access, path, text) for path, text in made.items()) else ""
     for path, text in made.items():
         if not files.resolved(access, home + path).exists():
-            with files.receiving(access, home + path, replace=True) as file:
-                file.write(text.encode())
+            with files.receiving(access, home + path, replace=True) as take:
+                take(text.encode())
     saved = submission.save(access, sandbox, name, text_of_copy(template, name, home).encode(), 0, draft=False)
     if not files.resolved(access, tests := f"{name}.test.yaml").exists():
-        with files.receiving(access, tests, replace=False) as file:
-            file.write(tests_of(template).encode())
+        with files.receiving(access, tests, replace=False) as take:
+            take(tests_of(template).encode())
     for schedule in schedules.listed(access, name, _MAX_TRIGGERS):
         schedules.pause(access, schedule["id"], True)
     return saved

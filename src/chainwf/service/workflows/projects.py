@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from chainwf.connectors.files import atomic
 from chainwf.core.errors import WorkflowError, counted, listing
 from chainwf.service import files, project_files
+from chainwf.service.accounts import quotas
 from chainwf.service.accounts.access import WorkspaceAccess
 from chainwf.service.change_records import Pushed
 from chainwf.service.metadata.store import Reading
@@ -52,6 +53,7 @@ def push(
 ) -> Pushed:
     """`known` has the digest of each path as the sender last pulled or pushed it."""
     access.require_writable()
+    quotas.require_room(access.store, access.workspace)
     _require_small(len(given), sum(map(len, given.values())))
     _require_paths(access, given)
     texts = {path: submission.text_of(content, path) for path, content in given.items() if path.endswith(_YAML)}

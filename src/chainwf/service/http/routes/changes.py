@@ -62,8 +62,8 @@ def add_test(access: Here, sandbox: Children, given: ToRecord) -> SavedTest:
     """Add a test that expects what a node now gives, for the first rows of its inputs."""
     repository.require_name(given.name)
     path, text, name = sandbox.ask(drafter(access), changes.with_test, _result(given), given.witness_of)
-    with files.receiving(access, path, replace=True) as file:
-        file.write(text.encode())
+    with files.receiving(access, path, replace=True) as take:
+        take(text.encode())
     return SavedTest(name=name, file=path)
 
 

@@ -53,9 +53,10 @@ async def upload_file(
     access: Here, request: Request, path: str, replace: Annotated[bool, Query(description="If it exists.")] = True
 ) -> File:
     """The body is the file. It appears whole or not at all."""
-    async with contextmanager_in_threadpool(files.receiving(access, path, replace)) as file:
+    size = int(request.headers.get("content-length", 0))
+    async with contextmanager_in_threadpool(files.receiving(access, path, replace, size)) as take:
         async for part in request.stream():
-            await run_in_threadpool(file.write, part)
+            await run_in_threadpool(take, part)
     return files.described(access, path)
 
 

@@ -1,5 +1,6 @@
 """SQL scripts: running one, the caller's earlier ones, and their whole results."""
 
+import re
 from typing import Literal
 
 from fastapi import APIRouter, Response
@@ -9,12 +10,15 @@ from chainwf.analysis.charts.pictures import Page, Picture
 from chainwf.core.plan.chart_spec import Aggregate
 from chainwf.core.workflow.reader import MAX_BYTES
 from chainwf.service import query_history
+from chainwf.service.accounts import quotas
 from chainwf.service.http.dependencies import Body, Children, Here, Params, Text
 from chainwf.service.http.routes.downloads import EscapeFormulas, ExportFormat, Paging, export_of
 from chainwf.service.http.routes.files import Download
 from chainwf.service.query_history import PastQuery
 from chainwf.service.sandbox.tasks import queries, query_results
 from chainwf.service.sandbox.tasks.queries import Answer, ModelColumns, ScriptRequest
+
+_STORES = re.compile(r"(?i)\b(create|insert)\s")
 
 router = APIRouter(tags=["queries"])
 
@@ -43,6 +47,8 @@ class ResultChart(Body):
 def run_sql(access: Here, sandbox: Children, given: Script) -> Answer:
     """Run a script on the workspace's files and catalogue, for at most a minute, and give its first 1,000 rows."""
     access.require_writable()
+    if _STORES.search(given.query):
+        quotas.require_room(access.store, access.workspace)
     script = ScriptRequest(given.query, given.dialect, given.params, given.explain)
     if given.keep:
         return query_history.run(access, sandbox, script)

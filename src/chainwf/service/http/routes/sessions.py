@@ -21,8 +21,8 @@ class SignIn(Body):
 def sign_in(given: SignIn, request: Request, response: Response) -> User:
     """Sets the session cookie."""
     store = request.app.state.store
-    session = credentials.sign_in(store, given.name, given.password, _address(request))
-    _keep(session, request, response)
+    session = credentials.sign_in(store, given.name, given.password, address_of(request))
+    keep_session(session, request, response)
     return users.own(credentials.identify(store, session))
 
 
@@ -36,8 +36,8 @@ def open_link(token: str, request: Request) -> Response:
     try:
         name = credentials.holder_of_link(store, token)
         if name or _is_browser(request):
-            return link_page(name, credentials.LINK_PATH + token)
-        return _signed_in(credentials.claim_first_link(store, token, _address(request)), request)
+            return link_page(name, request.scope["frontage"].prefix + credentials.LINK_PATH + token)
+        return _signed_in(credentials.claim_first_link(store, token, address_of(request)), request)
     except NotSignedIn as refusal:
         return _spent(refusal, request)
 
@@ -46,7 +46,7 @@ def open_link(token: str, request: Request) -> Response:
 def follow_link(token: str, request: Request) -> Response:
     """Sign in by a one-time link, which clears the user's password so that a new one can be set."""
     try:
-        return _signed_in(credentials.follow_link(request.app.state.store, token, _address(request)), request)
+        return _signed_in(credentials.follow_link(request.app.state.store, token, address_of(request)), request)
     except NotSignedIn as refusal:
         return _spent(refusal, request)
 
@@ -67,7 +67,7 @@ def _is_browser(request: Request) -> bool:
 
 
 def _signed_in(session: str, request: Request) -> Response:
-    _keep(session, request, response := RedirectResponse("/", 303))
+    keep_session(session, request, response := RedirectResponse("/", 303))
     return response
 
 
@@ -77,10 +77,16 @@ def _spent(refusal: NotSignedIn, request: Request) -> Response:
     return RedirectResponse("/?link=spent", 303)
 
 
-def _address(request: Request) -> str:
+def address_of(request: Request) -> str:
     return request.client.host if request.client else "unknown"
 
 
-def _keep(session: str, request: Request, response: Response) -> None:
-    secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-    response.set_cookie(COOKIE, session, credentials.SESSION_SECONDS, httponly=True, samesite="lax", secure=secure)
+def is_secure(request: Request) -> bool:
+    claimed = request.url.scheme, request.headers.get("x-forwarded-proto"), request.scope["frontage"].origin[:5]
+    return "https" in claimed
+
+
+def keep_session(session: str, request: Request, response: Response) -> None:
+    response.set_cookie(
+        COOKIE, session, credentials.SESSION_SECONDS, httponly=True, samesite="lax", secure=is_secure(request)
+    )

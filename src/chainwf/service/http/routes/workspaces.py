@@ -3,7 +3,9 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from chainwf.service.accounts import connections, workspaces
+from chainwf.service import upkeep
+from chainwf.service.account_records import DiskUse
+from chainwf.service.accounts import connections, quotas, workspaces
 from chainwf.service.accounts.access import require_name
 from chainwf.service.http.dependencies import Body, Children, Here, Text, Who
 from chainwf.service.records import Connection, ConnectionTest, RemoteTables, Share, SharedRole, Workspace
@@ -14,6 +16,10 @@ router = APIRouter(tags=["workspaces"])
 
 class NewWorkspace(Body):
     name: Text
+
+
+class NewQuota(Body):
+    size: Text | None = Field(description="Such as `20GB`; null for the server's usual quota.")
 
 
 class NewShare(Body):
@@ -38,6 +44,23 @@ def list_workspaces(caller: Who) -> list[Workspace]:
 def add_workspace(caller: Who, given: NewWorkspace) -> Workspace:
     workspaces.create(caller, given.name)
     return Workspace(name=given.name, role="editor")
+
+
+@router.get("/disk")
+def get_disk_use(access: Here) -> DiskUse:
+    return quotas.use_of(access.store, access.workspace)
+
+
+@router.put("/disk/quota", status_code=204)
+def set_quota(access: Here, given: NewQuota) -> None:
+    """For admins."""
+    quotas.set_quota(access, given.size)
+
+
+@router.post("/disk/free", status_code=204)
+def free_space(access: Here) -> None:
+    """Remove the workspace's caches, and the rows of all its ended runs but each workflow's last success."""
+    upkeep.free_space(access)
 
 
 @router.get("/shares")

@@ -1,4 +1,4 @@
-"""A workspace has default parameters, and knows what was last pushed to it."""
+"""A workspace has default parameters, a quota and its last push. A user may come by single sign-on."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,3 +15,6 @@ def upgrade() -> None:
             sa.Column(key, sa.Text(), primary_key=True),
             sa.Column(value, sa.Text(), nullable=False),
         )
+    op.add_column("workspaces", sa.Column("quota", sa.BigInteger()))
+    op.add_column("users", sa.Column("identity", sa.Text()))
+    op.create_index("ix_users_identity", "users", ["identity"], unique=True)

@@ -24,6 +24,7 @@ from sites import Site
 import chainwf
 from chainwf import templates
 from chainwf.analysis.interchange.outline import outline
+from chainwf.analysis.testing.suites import suite_of
 from chainwf.cli.app import dispatch
 from chainwf.connectors.logstore.settings import LogSettings
 from chainwf.core.workflow.document import contents
@@ -168,7 +169,10 @@ def test_the_architecture_names_files_that_exist():
 def test_each_workflow_is_valid_and_each_link_leads_somewhere():
     for page in PAGES:
         for _, text in blocks(page, "yaml"):
-            assert not text.startswith("version") or outline(chainwf.Workflow(text))[1] == [], page
+            if text.startswith("version: 1\ntests:"):
+                assert suite_of(chainwf.Workflow("nodes: {}"), chainwf.Workflow(text)).tests
+            elif text.startswith("version"):
+                assert outline(chainwf.Workflow(text))[1] == [], page
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             file = page.parent / target if target else page
             titles = re.findall(r"(?m)^#+ (.*)", file.read_text()) if heading else []

@@ -20,8 +20,8 @@ from chainwf.planner.ops import Plan
 from chainwf.planner.options import PlanOptions
 from chainwf.planner.passes.chainer import Chained, Chainer
 from chainwf.planner.passes.dry_run import without_deliveries
-from chainwf.planner.passes.mail import check_mail
 from chainwf.planner.results import shown_results, unknown_results
+from chainwf.planner.success_mail import check_mail
 
 _RECURSION_LIMIT = 10_000  # sqlglot takes some 25 frames for each level of brackets.
 _OF_COLUMNS = ("unknown_column", "unfit_column", "too_few_columns")

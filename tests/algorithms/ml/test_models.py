@@ -62,7 +62,7 @@ def test_sql_predicts_as_the_kernel_does(learn, monkeypatch, type, settings):
 @pytest.mark.parametrize("type", ["c45", "boosted_trees"])
 def test_a_saved_model_predicts_in_another_workflow(project, type):
     project.run(TRAINED.replace("c45", type) + "    saved: {type: save_model, model: tree, path: out/m.json}")
-    assert json.loads((project / "out/m.json").read_text())["version"] == 1
+    assert json.loads((project / "out/m.json").read_text())["version"] == 2
     text = """
         rows: {type: values, rows: [{X: 9}, {X: 1}]}
         sorted: {type: sort, input: rows, by: [X]}
@@ -121,7 +121,7 @@ def test_check_finds_mistakes_before_training(project, node, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2"),
+        ('"version": 2', '"version": 3', "version 3"),
         ('"first": 1', '"first": 0', "damaged"),
         ('"threshold": 5.0, ', "", "damaged"),
         ('"rows"', '"offset": 1, "rows"', "damaged"),

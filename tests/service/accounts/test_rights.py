@@ -36,6 +36,7 @@ nodes:
 DRAFT = {"text": "nodes: {out: {type: values, rows: [{n: 1}]}}"}
 CHARTS = {"charts": [{"workflow": "flow", "node": "bars"}]}
 LOG_SETTINGS = {"rules": [{"to": "last", "keys": ["n"]}, {"to": "archive"}]}
+BULK = '{"index": {"_index": "other"}}\n{"n": 1}\n'
 ALERT = {"log": "quiet", "connection": "hook"}
 
 
@@ -196,6 +197,27 @@ ROUTES = {
     "POST /logs/{name}": Ask(WRITE, "other", content='{"n": 1}'),
     "PUT /logs/{name}": Ask(WRITE, "other", content='{"n": 1}'),
     "DELETE /logs/{name}": Ask(WRITE, "other", after="POST /logs/{name}"),
+    "POST /otlp/v1/logs": Ask(WRITE, json={}),
+    "POST /loki/api/v1/push": Ask(WRITE, json={"streams": []}),
+    "POST /elastic/_bulk": Ask(WRITE, content=BULK),
+    "POST /elastic/{index}/_bulk": Ask(WRITE, "other", content=BULK),
+    "POST /diff": Ask(WRITE, json=DRAFT | {"before": DRAFT["text"]}),
+    "POST /lineage": Ask(WRITE, json=DRAFT | {"result": "out", "column": "n"}),
+    "POST /dry-run": Ask(WRITE, json=DRAFT),
+    "POST /tests": Ask(WRITE, json=DRAFT | {"name": "tried", "result": "out"}),
+    "POST /tests/run": Ask(WRITE, json=DRAFT | {"name": "tried"}, after="POST /tests"),
+    "GET /datasets": Ask(READ),
+    "GET /project": Ask(READ),
+    "PUT /project": Ask(WRITE, json={"files": {}, "known": {}}),
+    "GET /params": Ask(READ),
+    "PUT /params/{name}": Ask(WRITE, "least", json={"value": "1"}),
+    "DELETE /params/{name}": Ask(WRITE, "least", after="PUT /params/{name}"),
+    "GET /disk": Ask(READ),
+    "PUT /disk/quota": Ask(ADMIN_THERE, json={"size": "1TB"}),
+    "POST /disk/free": Ask(WRITE),
+    # This server has no provider.
+    "GET /sign-in/oidc": Ask(ANYONE, status=404),
+    "GET /sign-in/oidc/callback": Ask(ANYONE, status=404),
 }
 OPERATIONS = {
     f"{method.upper()} {path.removeprefix('/api/v1')}": operation
@@ -302,7 +324,7 @@ def test_only_those_with_the_right_may_use_a_route(team, route):
         viewer = team.callers["viewer shared as editor"]
         assert team.send(viewer, route, workspace=viewer.name).status_code == 403
     if ask.right is not ANYONE:
-        is_sending = route in ("POST /logs/{name}", "PUT /logs/{name}")
+        is_sending = route in ("POST /logs/{name}", "PUT /logs/{name}") or route.endswith("/_bulk")
         assert team.send(team.sender, route).status_code == (200 if is_sending else 403)
     assert team.trail() == trail
     for kind in (kind for kind in CALLERS if kind not in ask.right):

@@ -161,3 +161,17 @@ def test_large_ranges_have_their_own_labels_and_a_repeated_hour_its_own_point(us
     text = json.dumps({"timezone": "Europe/Berlin"} | json.loads(flow(hours, kind="line", x="t", y="n")))
     (line,) = user.look(f"/runs/{ran(user, text)}/charts")["pictures"]
     assert [(x // 3_600_000 % 24, y) for x, y in line["series"][0]["points"]] == [(1, 0), (2, 1), (2, 2), (3, 3)]
+
+
+def test_funnels_keep_their_order_and_cohorts_are_in_percent(draw):
+    steps = "FROM (VALUES (1, 'seen', 4), (2, 'paid', 4), (3, 'kept', 1)) t(place, step, count) ORDER BY place"
+    assert named(draw(steps, kind="funnel")) == {"count": [("seen", 4), ("paid", 4), ("kept", 1)]}
+    shares = "FROM (VALUES (DATE '2026-01-01', 0, 1.0), (DATE '2026-01-01', 1, 0.25)) t(cohort, period, share)"
+    cohorts = draw(shares, kind="cohort")
+    assert cohorts["in_percent"] and cohorts["series"][0]["points"] == [[0, 0, 1], [1, 0, 0.25]]
+
+
+def test_a_line_has_its_band_and_its_marks(draw):
+    rows = "FROM (VALUES (1, 5, 4, 6, false), (2, 9, 3, 7, true), (3, 5, NULL, NULL, NULL)) t(x, y, a, b, odd)"
+    (line,) = draw(rows, kind="line", x="x", y="y", low="a", high="b", marks="odd")["series"]
+    assert (line["points"], line["band"], line["marks"]) == ([[1, 5], [2, 9], [3, 5]], [[1, 4, 6], [2, 3, 7]], [2])

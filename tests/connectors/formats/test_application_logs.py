@@ -113,6 +113,7 @@ def test_w3c_follows_its_fields(project):
     assert bad == [6, 7]
     assert tuples(both(project, "#Fields: a b c\nx y\t1.250\t-\n", format="w3c")[0]) == [("x y", 1.25, None)]
     assert tuples(both(project, '#Fields: a b\n1 "x ""y"""\n2 z\n', format="w3c")[0]) == [(1, 'x "y"'), (2, "z")]
+    assert tuples(both(project, "#Fields: a  b\n1   x\n2 z\n", format="w3c")[0]) == [(1, "x"), (2, "z")]
 
 
 def docker(stream, text, is_part):

@@ -136,7 +136,8 @@ def _narrowed(chart: StoredChart, shared: Sequence[str], embedded: EmbeddedEngin
     if not chart.rows or chart.spec.kind in ("table", "tree"):
         return chart
     schema = embedded.describe(chart.rows)
-    used = [schema.find(name) for name in (*shared, *chart.spec.y, *chart.spec.measured)]
+    own = (*chart.spec.y, *chart.spec.measured, chart.spec.low, chart.spec.high, chart.spec.marks)
+    used = [schema.find(name) for name in (*shared, *own) if name]
     times = [column for column in schema if column.family == "dates"]
     kept = trees.columns(column.name for column in schema if column in used or [column] == times)
     tree = chart.rows.tree.assert_is(exp.Select).select(*kept or [trees.expression('1 AS "rows"')], append=False)

@@ -93,13 +93,14 @@ def _names_in(line: str) -> list[str]:
 
 
 def _split(lines: pa.Array) -> pa.Array:
-    """CloudFront parts its fields with tabs, and a proxy's may stand in quotes."""
+    """CloudFront parts its fields with tabs, and a proxy's may stand in quotes or be lined up with spaces."""
     if any_holds(lines.drop_null()[:1], "\t"):
         return pc.split_pattern(lines, "\t")
     lines = pc.ascii_rtrim(lines, " ")
-    if not (has_quotes := mask_of(pc.match_substring(lines, ' "'))).any():
+    is_odd = mask_of(pc.match_substring(lines, ' "')) | mask_of(pc.match_substring(lines, "  "))
+    if not is_odd.any():
         return pc.split_pattern(lines, " ")
-    return pc.split_pattern(pc.if_else(has_quotes, replaced(lines, has_quotes, _parted), _tabbed(lines)), "\t")
+    return pc.split_pattern(pc.if_else(is_odd, replaced(lines, is_odd, _parted), _tabbed(lines)), "\t")
 
 
 def _tabbed(lines: pa.Array) -> pa.Array:

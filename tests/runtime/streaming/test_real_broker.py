@@ -98,7 +98,6 @@ def test_a_password_is_sent_and_a_wrong_one_named(project, bus, monkeypatch):
         f"a: {{type: values, rows: [{{n: 1}}]}}\nout: {{type: write, input: a, connection: bus, topic: {topic}}}"
     )
     assert eventually(lambda: project.rows(NUMBERS.format(topic))) == [{"n": 1}]
-    assert not [group for group in bus.admin.list_consumer_groups().result().valid if "chainwf-" in group.group_id]
     monkeypatch.setenv("CHAINWF_CONNECTION_BUS", bus.signed_url.replace("s3cr3t", "wr0ng-one"))
     with pytest.raises(chainwf.WorkflowError, match="Invalid username or password") as caught:
         project.run()

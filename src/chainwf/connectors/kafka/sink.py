@@ -1,7 +1,6 @@
 """Write each row as a message of JSON. A commit is one of Kafka's transactions."""
 
 import hashlib
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +8,7 @@ from sqlglot import exp
 
 from chainwf.connectors.files.spool import SpoolingSink
 from chainwf.connectors.kafka.clients import PATIENCE_SECONDS, Topic
-from chainwf.connectors.kafka.transactions import NoTransactions, Transactions, forget_writer
+from chainwf.connectors.kafka.transactions import NoTransactions, Transactions
 from chainwf.core.plan.engine import Session
 from chainwf.core.plan.relations import EmbeddedEngine, Statement
 from chainwf.core.plan.schema import TEXT, Schema
@@ -25,7 +24,6 @@ class TopicSink(SpoolingSink):
     topic: Topic
     keys: tuple[str, ...]
     embedded: EmbeddedEngine
-    _is_endless: bool = field(default=False, init=False)
     _transactions: Transactions | None = field(default=None, init=False)
     _plain: Any = field(default=None, init=False)
     _refusal: str | None = field(default=None, init=False)
@@ -36,10 +34,6 @@ class TopicSink(SpoolingSink):
     @property
     def is_portable(self) -> bool:
         return True
-
-    def streaming(self, first: bool) -> "TopicSink":
-        self._is_endless = True
-        return self
 
     def prepare(self, session: Session, statement: Statement, schema: Schema) -> int:
         import pyarrow as pa
@@ -73,12 +67,6 @@ class TopicSink(SpoolingSink):
         if not self._refusal:
             return []
         return [f"Kafka takes no transactions here ({self._refusal}), so after a crash a message may come twice"]
-
-    def forget(self, token: str) -> None:
-        """A stream's next commit takes the place of its note."""
-        if not (self._is_endless or self._refusal):
-            with suppress(Exception):
-                forget_writer(self.topic, token)
 
     def _commit_once(self, token: str, digest: str) -> None:
         known, self._transactions = self._transactions, None  # One that has failed is of no further use.

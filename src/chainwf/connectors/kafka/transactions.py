@@ -1,4 +1,7 @@
-"""Commit messages once. Each transaction also stores its token, as the offset's note of a group that reads nothing."""
+"""Commit messages once. Each transaction also stores its token, as the offset's note of a group that reads nothing.
+
+The broker drops that group in time. We do not delete it: when that request fails, librdkafka may abort the process.
+"""
 
 import hashlib
 import queue
@@ -22,13 +25,6 @@ def _writer_of(topic: Topic, token: str) -> str:
     """A token starts with its run and its node. Only a writer's latest token is ever repeated."""
     prefix = topic.settings().get("transactional.id", "chainwf")
     return f"{prefix}-{hashlib.sha256(repr([topic.name, token.split()[:2]]).encode()).hexdigest()[:24]}"
-
-
-def forget_writer(topic: Topic, token: str) -> None:
-    from confluent_kafka.admin import AdminClient
-
-    client, writer = AdminClient(_for_others(topic)), _writer_of(topic, token)
-    client.delete_consumer_groups([writer], request_timeout=2)[writer].result()
 
 
 def _for_others(topic: Topic) -> dict[str, Any]:

@@ -6,15 +6,16 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
 from web_stubs import web_server
 
 import chainwf
-from chainwf.connectors.files import leases, uploads
+from chainwf.connectors.files import leases
 from chainwf.connectors.files.remote import Location
-from chainwf.core.plan.engine import FileTarget
+from chainwf.core.remote_path import copy
 
 pytestmark = pytest.mark.xdist_group("stores")
 
@@ -134,10 +135,10 @@ def test_an_upload_waits_for_its_parts_and_an_interrupt_publishes_no_half(connec
         if len(unsent) == 2:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    vars(location)["store"] = Watched(system, on_write), path
-    monkeypatch.setattr(uploads, "_MAX_UNSENT_BYTES", 2 * 2**20)
+    target = replace(location.remote, system=Watched(system, on_write))
+    monkeypatch.setattr("chainwf.core.remote_path._MAX_UNSENT_BYTES", 2 * 2**20)
     with suppress(KeyboardInterrupt):
-        uploads.Upload(location, FileTarget(tmp_path, "csv"), "replace")._send(tmp_path / "a", path)
+        copy(tmp_path / "a", target)
     assert (system.open_input_file(path).read() == content, max(unsent)) == (True, 2 * 2**20)
 
 

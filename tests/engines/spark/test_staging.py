@@ -147,7 +147,7 @@ def test_a_graph_is_worked_on_in_the_staging_area(run, in_memory):
 
 
 def test_nothing_is_left_of_a_run_that_fails(project):
-    flow = "a: {type: sql, query: FROM range(3), persist: true}\nb: {type: sql, query: \"SELECT error('no' || range) FROM a\"}"
+    flow = "a: {type: sql, query: FROM range(3), persist: true}\nb: {type: sql, query: \"SELECT ('no' || range)::INT FROM a\"}"
     assert project.failure(flow).node == "b"
 
 

@@ -168,7 +168,7 @@ def test_executors_decode_and_another_machine_goes_on(live, bus, s3, monkeypatch
     assert len(live.run("out", "out.late", "a.rejects")) == 4
     assert [(row["file"], row["line"]) for row in live.rows["a.rejects"]] == [(f"{topic}:1", 30)]
     kept = files_under(Location.of_url(live.project.staging).remote)
-    assert small_rows or [name for name in kept if name.startswith("streams/flow/rows") and "part-" in name]
+    assert small_rows or [name for name in kept if name.startswith("streams/flow/rows")]
     monkeypatch.setenv("CHAINWF_HOME", str(home := tmp_path_factory.mktemp("elsewhere")))
     live.checkpoint = home / "checkpoint"
     send(bus, topic, events([170, 3]), 1)

@@ -27,7 +27,7 @@ def test_the_schema_accepts_real_workflows(tmp_path):
     texts = [path.read_text() for path in ROOT.glob("src/chainwf/templates/*.yaml")]
     texts += [Maker(seed, tmp_path).workflow.text for seed in range(15)]
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        texts += re.findall(r"(?s)```yaml(?: file=\S+)?\n(version: 1\n.*?)```", page.read_text())
+        texts += re.findall(r"(?s)```yaml(?: file=\S+)?\n(version: 1\n(?!tests:).*?)```", page.read_text())
     validator = jsonschema.Draft202012Validator(json_schema())
     validator.check_schema(validator.schema)
     for text in texts:

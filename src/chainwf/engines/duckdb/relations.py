@@ -20,7 +20,7 @@ from chainwf.core.sql.syntax import to_sql
 if TYPE_CHECKING:
     from chainwf.core.plan.relations import Relation
 
-REMOTE = "chainwf://"
+REMOTE = "chainwf://files/"
 """Starts the names that remote files are given."""
 
 # Parquet would round these, or has no place for them. Their text is exact.

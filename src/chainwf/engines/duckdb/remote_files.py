@@ -13,7 +13,7 @@ from chainwf.engines.duckdb.relations import REMOTE
 class RemoteFiles(fsspec.AbstractFileSystem):  # type: ignore[misc]
     """Only a file that has been given a `name` can be read."""
 
-    protocol = REMOTE.removesuffix("://")
+    protocol = REMOTE.partition("://")[0]
     cachable = False
 
     def __init__(self) -> None:

@@ -39,8 +39,8 @@ class Final(CellForm):
 
 
 def _wider(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
-    if pa.types.is_timestamp(one) and pa.types.is_timestamp(other) and one.tz == other.tz:
-        return one if one.unit == "ns" else other
+    if pa.types.is_timestamp(one) and pa.types.is_timestamp(other) and bool(one.tz) == bool(other.tz):
+        return one if one.unit == "ns" and other.unit != "ns" else other
     if not all(pa.types.is_signed_integer(type) or pa.types.is_floating(type) for type in (one, other)):
         return None
     if pa.types.is_floating(one) != pa.types.is_floating(other):

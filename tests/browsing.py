@@ -99,4 +99,4 @@ class Tab:
             for one in found
             if one["impact"] in ("serious", "critical")
         ]
-        assert serious == [], self.page.url
+        assert serious == [], (self.page.url, serious)

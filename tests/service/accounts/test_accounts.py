@@ -15,8 +15,10 @@ def with_password(site, user):
 def test_only_health_and_signing_in_are_open(site):
     stranger, closed = Client(site), 0
     for path, operations in stranger.look("/openapi.json")["paths"].items():
-        for method in operations if path not in ("/api/v1/health", "/api/v1/sign-in", "/api/v1/sign-in/link") else ():
-            closed += "sign in" in stranger.refused(401, method, site.url + path)
+        for method in operations if not path.startswith(("/api/v1/health", "/api/v1/sign-in")) else ():
+            reply = stranger.request(method, site.url + path)
+            assert reply.status_code == 401 and "sign in" in reply.text, path
+            closed += 1
     assert closed > 40
     assert stranger.look("/health")["status"] == stranger.get(f"{site.url}/health").json()["status"] == "ok"
     assert "not valid" in Client(site, token="cwf_guess").refused(401, "GET", "/me")

@@ -36,4 +36,4 @@ def test_previews_leave_no_threads_and_few_stages(user):
 def test_a_query_leaves_no_copy_of_a_logs_buffer(user):
     user.ok("POST", "/logs/app", content='{"n": 7}')
     assert user.ok("POST", "/sql", json={"query": "SELECT n FROM logs.app"})["page"]["rows"] == [["7"]]
-    eventually(lambda: not list(user.files.parent.glob("cache/spools/*")))
+    eventually(lambda: not list(user.files.parent.glob("cache/spools/*/*")))

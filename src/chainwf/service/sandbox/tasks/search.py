@@ -50,12 +50,12 @@ def page(context: TaskContext, name: str, query: LogQuery, limit: int) -> Record
 
 def record(context: TaskContext, name: str, id: str, timezone: str | None) -> LogRecord:
     (micros, serial), engine = parts_of(id), engine_for(context)
-    log = opened(context, name, (micros / 1e6, micros / 1e6))[0]
-    if (sent := as_sent(log, [serial], engine).get(serial)) is None:
-        raise NotFound("the log has no such record", "its retention may have removed it")
-    return LogRecord(
-        values=texts_of(log, serial, timezone, engine), json=json.dumps(sent, ensure_ascii=False, indent=2)
-    )
+    for span in ((micros / 1e6, micros / 1e6), ALL_TIME):  # New settings may have given it another time.
+        log = opened(context, name, span)[0]
+        if (sent := as_sent(log, [serial], engine).get(serial)) is not None:
+            values = texts_of(log, serial, timezone, engine)
+            return LogRecord(values=values, json=json.dumps(sent, ensure_ascii=False, indent=2))
+    raise NotFound("the log has no such record", "its retention may have removed it")
 
 
 def export(

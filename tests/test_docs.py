@@ -154,7 +154,13 @@ def test_the_readme(project):
     templates.create("fireware", project / "sample")
     project.put("logs/access.log", (project / "sample/data/synthetic-access.log").read_text())
     project.put("calls.csv", "source,target\na,b\n")
-    project.put("workflow.yaml", blocks("README.md", "yaml")[0][1])
+    for name in ("workflow.yaml", "old.yaml"):
+        project.put(name, blocks("README.md", "yaml")[0][1])
+    project.put(
+        "workflow.test.yaml",
+        "version: 1\ntests:\n  a client at the limit is not too busy:\n"
+        "    given: {per_client: [{client: a, hits: 100}]}\n    expect: {too_busy: []}\n",
+    )
     for line in blocks("README.md", "sh")[1][1].splitlines():
         if not re.search("serve|--stream", line):
             assert project.cli(*shlex.split(line, comments=True)[1:]).returncode == 0, line

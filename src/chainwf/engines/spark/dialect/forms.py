@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from chainwf.core.plan.schema import BOOLEAN, DATE, INSTANT, INTEGER, NUMBER, TEXT, TIME, UNTYPED
 from chainwf.engines.spark.dialect import types
 from chainwf.engines.spark.dialect.casts import cast
-from chainwf.engines.spark.dialect.values import TypeResolver, Value, filled
+from chainwf.engines.spark.dialect.values import TypeResolver, Value, filled, substituted
 
 CONSTANTS = (
     "pattern",
@@ -88,7 +88,7 @@ class Form:
 
     def written(self, name: str, arguments: Sequence[str]) -> str:
         """A call in DuckDB's SQL."""
-        return filled(self.syntax, *arguments)[1:-1] if self.syntax else f"{name}({', '.join(arguments)})"
+        return substituted(self.syntax, arguments) if self.syntax else f"{name}({', '.join(arguments)})"
 
     def accepts(self, values: Sequence[Value], literals_adapt: bool) -> bool:
         kinds = self.kinds_for(len(values))

@@ -43,7 +43,11 @@ def filled(template: str, *parts: str) -> str:
             name = f"v{sum(map(len, parts))}_{index}"  # Longer parts enclose shorter ones, so names never clash.
             body = filled(template, *parts[:index], name, *parts[index + 1 :])
             return let(name, part, body)
-    return _as_operand(_SLOT.sub(lambda slot: parts[int(slot[1])], template), template)
+    return _as_operand(substituted(template, parts), template)
+
+
+def substituted(template: str, parts: Sequence[str]) -> str:
+    return _SLOT.sub(lambda slot: parts[int(slot[1])], template)
 
 
 def typed(sql: str, type: str) -> Value:

@@ -1,4 +1,4 @@
-"""The job of resolving.py by hand in local PySpark, without its charts and its clusters."""
+"""The job of resolving.py by hand in local PySpark, without its charts, its clusters and its counts of what is left out."""
 
 import csv
 from pathlib import Path
@@ -24,6 +24,8 @@ QUERIES = r"""
     LEFT JOIN categories AS b ON b.domain = substring_index(query, '.', -2)"""
 USERS = """SELECT date_format(time, "yyyy-MM-dd HH':00:00+00'") AS hour, server, count(DISTINCT subscriber) AS users,
     count(*) AS queries FROM queries GROUP BY ALL"""
+BY_CATEGORY = """SELECT date_trunc('hour', time) AS hour, region, category, count(DISTINCT subscriber) AS users
+    FROM queries GROUP BY ALL"""
 TRAFFIC = """SELECT date_trunc('hour', time) AS hour, server, region, domain, category, count(*) AS queries
     FROM queries GROUP BY ALL"""
 
@@ -46,6 +48,7 @@ def main() -> None:
     spark.sql(QUERIES).write.partitionBy("day").parquet("pyspark-queries", "overwrite")
     spark.read.parquet("pyspark-queries").createTempView("queries")
     spark.sql(TRAFFIC).write.parquet("pyspark-traffic", "overwrite")
+    spark.sql(BY_CATEGORY).collect()
     users = spark.sql(USERS)
     with Path("pyspark.csv").open("w") as file:
         csv.writer(file).writerows([users.columns, *users.collect()])

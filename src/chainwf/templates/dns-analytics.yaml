@@ -53,9 +53,9 @@ nodes:
   distinct_lines:
     type: sql
     query: |
-      SELECT time, client, query, qtype, regexp_extract(file, '([^/]*)/[^/]*$', 1) AS server, count(*) AS copies
+      SELECT time, client, query, qtype, split_part(file, '/', -2) AS server, count(*) AS copies
       FROM lines
-      GROUP BY time, client, query, qtype, regexp_extract(file, '([^/]*)/[^/]*$', 1)
+      GROUP BY time, client, query, qtype, split_part(file, '/', -2)
   judged:
     type: case_when
     input: distinct_lines
@@ -143,9 +143,9 @@ nodes:
       FROM listed
   described:
     type: sql
-    description: Where no subscriber is known, each address counts as a user.
     query: |
-      SELECT time, server, subscriber, coalesce(subscriber, client) AS who, region, query, qtype, domain, category, times
+      SELECT time, server, subscriber, if(subscriber IS NULL, client, NULL) AS stranger, region, query, qtype,
+        domain, category, times
       FROM attributed LEFT JOIN known_names USING (query)
   queries:
     type: sql
@@ -161,11 +161,11 @@ nodes:
 
   activity:
     type: sql
+    description: Where no subscriber is known, each address counts as a user.
     query: |
-      SELECT date_trunc('hour', time) AS hour, server, region, category, who, subscriber IS NULL AS is_unknown,
-        sum(times) AS queries
+      SELECT date_trunc('hour', time) AS hour, server, region, category, coalesce(subscriber, stranger) AS who,
+        stranger IS NOT NULL AS is_unknown, times AS queries
       FROM described
-      GROUP BY ALL
   visits:
     type: sql
     description: A user has one region, so the regions' users can be added up. Those of servers or hours cannot.

@@ -28,6 +28,10 @@ class Stage:
     def root(self) -> Op:
         return self.ops[-1]
 
+    def scanned(self, port: str) -> set[str]:
+        """The nodes whose sources it reads through this port."""
+        return {op.ref.node for op in self.ops if isinstance(op.step, Scan) and op.ref.port == port}
+
     @property
     def nodes(self) -> list[str]:
         """For people: each node once, with its port if the stage ends in a named one."""

@@ -28,7 +28,7 @@ def verdict_on(plan: Plan, op: Op, uses: int, estimator: Estimator) -> Verdict:
         if not op.inputs and not tree.find(exp.Table):
             return Verdict(False, "it is a constant")
         if len(line[0].inputs) != 1 or shapes.shape_of(tree) != shapes.Shape.ROW_WISE:
-            return Verdict(True, _COSTLY)
+            return _after_costly_work(plan, line, uses, estimator)
         line.insert(0, plan.ops[line[0].inputs[0]])
     if not isinstance(scan := line[0].step, Scan):
         return Verdict(True, _COSTLY)
@@ -37,9 +37,17 @@ def verdict_on(plan: Plan, op: Op, uses: int, estimator: Estimator) -> Verdict:
     return _priced(line, scan.source.scan_cost, uses, estimator)
 
 
+def _after_costly_work(plan: Plan, line: list[Op], uses: int, estimator: Estimator) -> Verdict:
+    """If an earlier result of the `line` has other readers too, it is stored for them, and reading it is cheap."""
+    for place in reversed(range(len(line) - 1)):
+        if sum(line[place].ref in op.inputs for op in plan.ops.values()) > 1:
+            return _priced(line[place:], 1.0, uses, estimator)
+    return Verdict(True, _COSTLY)
+
+
 def _priced(line: list[Op], scan_cost: float, uses: int, estimator: Estimator) -> Verdict:
-    """`line` is a scan, and the row-wise queries that follow it."""
-    queries = [member.tree for member in line if member.tree]
+    """`line` is a scan or a stored result, and the row-wise queries that follow it."""
+    queries = [member.tree for member in line[1:] if member.tree]
     work = scan_cost + _CALL_COST * sum(len(list(q.find_all(exp.Anonymous))) for q in queries)
     saving, price, kept = (uses - 1) * work, _STORE_COST + uses, ""
     if saving <= price and any(query.find(exp.Where) for query in queries):

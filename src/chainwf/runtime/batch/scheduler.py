@@ -59,7 +59,10 @@ class StageScheduler:
 
     def _startable(self) -> list[Stage]:
         busy = self._workers.running.keys() | self._pauses.keys()
-        return [stage for ref, stage in self._replanner.readiness.ready.items() if ref not in busy]
+        ready = self._replanner.readiness.ready
+        # Reading a file's rows also finds its rejects, so a stage that wants those saves a pass if it comes second.
+        being_read = {node for stage in ready.values() if not stage.scanned("rejects") for node in stage.scanned("")}
+        return [stage for ref, stage in ready.items() if ref not in busy and not being_read & stage.scanned("rejects")]
 
     def _start_ready(self) -> None:
         self._pauses = {ref: until for ref, until in self._pauses.items() if until > time.monotonic()}

@@ -47,8 +47,8 @@ class Files:
         self.decoders = decoders
         self.columns = columns
         self.options = options
-        self.are_clean = False
-        """Whether a reading has reached their end with no bad row."""
+        self.rejects: pa.Table | None = None
+        """All their bad rows, once a reading has reached the end and met few."""
 
     def learn(self, samples: Sequence[tuple[DataFile, Cells, int]]) -> None:
         """Type the columns from sampled blocks: declared ones first, since a bad row is no evidence."""

@@ -18,6 +18,7 @@ from chainwf.core.plan.relations import Piece, RowCounts, Widened
 from chainwf.core.plan.schema import INTEGER, REJECTS, folded
 
 _ARROW_REJECTS = pa.schema({c.name: pa.int64() if c.type == INTEGER else pa.string() for c in REJECTS})
+_MAX_KEPT_REJECT_BYTES = 8 * 2**20
 _PLACEHOLDER = "__chainwf_row"  # Arrow's C interface cannot count the rows of a batch without columns.
 
 
@@ -46,6 +47,7 @@ class FileFeed:
         self._readings: list[Iterator[pa.RecordBatch]] = []
         self._lock = threading.Lock()
         self._counts: RowCounts | None = None
+        self._kept_rejects: list[pa.RecordBatch] = []
         self._failure: NodeError | None = None
         self._progress = 0.0
         self._cancelled = False
@@ -90,7 +92,8 @@ class FileFeed:
         self._files.columns.conclude_wanted(self._wanted)
         if self._is_stale:
             raise Widened
-        self._files.are_clean = not (counts.rejected or self._first_block)
+        if not self._first_block and counts.rejected == sum(map(len, self._kept_rejects)):
+            self._files.rejects = pa.Table.from_batches(self._kept_rejects, _ARROW_REJECTS)
         return counts
 
     def cancel(self) -> None:
@@ -128,6 +131,7 @@ class FileFeed:
         counts, done = RowCounts(), 0
         total = sum(file.size for file, _ in self._files.decoders) or 1
         current, start = None, 0
+        kept, room = [], _MAX_KEPT_REJECT_BYTES
         for file, block, outcome in self._decoded():
             if file is not current:
                 done, current, start = done + (current.size if current else 0), file, self._before
@@ -142,9 +146,12 @@ class FileFeed:
                 raise bad_row_error(file, start, typed.bad[0])
             counts += RowCounts(typed.rows, len(typed.bad), block.skipped - block.header + cells.skipped)
             self._progress = max(self._progress, (done + file.size * block.progress) / total)
-            yield self._batch(file, typed, start)
+            if typed.bad and room > 0:
+                kept.append(_rejects_of(file, typed, start))
+                room -= kept[-1].nbytes
+            yield _rejects_of(file, typed, start) if self._rejects else self._batch(typed)
             self.lines = start = start + cells.span
-        self._counts = counts
+        self._counts, self._kept_rejects = counts, kept
 
     def _widen(self, file: DataFile, cells: Cells, typed: Typed, start: int) -> Typed:
         """Adapt the columns to a block's unfit cells, until those that remain are bad."""
@@ -166,12 +173,7 @@ class FileFeed:
             raise NodeError(f"{file.label}, line {start + typed.unfit[0].line + 1}: no type fits the value")
         return typed
 
-    def _batch(self, file: DataFile, typed: Typed, start: int) -> pa.RecordBatch:
-        if self._rejects:
-            rows = [(file.label, start + bad.line + 1, bad.text, bad.reason) for bad in typed.bad]
-            return pa.RecordBatch.from_pylist(
-                [dict(zip(REJECTS.names, row, strict=True)) for row in rows], _ARROW_REJECTS
-            )
+    def _batch(self, typed: Typed) -> pa.RecordBatch:
         columns = {} if self._is_stale else typed.columns
         arrays = [
             columns[key] if (key := folded(f.name)) in columns else pa.nulls(typed.rows, f.type)
@@ -208,6 +210,11 @@ class FileFeed:
         except LineError as error:
             raise NodeError(f"{file.label}: {error}", error.hint) from None
         return cells, self._files.typed(file, cells, self._wants)
+
+
+def _rejects_of(file: DataFile, typed: Typed, start: int) -> pa.RecordBatch:
+    rows = [(file.label, start + bad.line + 1, bad.text, bad.reason) for bad in typed.bad]
+    return pa.RecordBatch.from_pylist([dict(zip(REJECTS.names, row, strict=True)) for row in rows], _ARROW_REJECTS)
 
 
 def bad_row_error(file: DataFile, start: int, bad: BadRow) -> NodeError:

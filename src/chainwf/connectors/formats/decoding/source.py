@@ -21,7 +21,7 @@ from chainwf.connectors.formats.options import ReadOptions
 from chainwf.connectors.formats.registry import DNS_FORMATS
 from chainwf.core.errors import NodeError, listing, suggest
 from chainwf.core.plan.engine import Foreseen
-from chainwf.core.plan.relations import EmbeddedEngine, Widened
+from chainwf.core.plan.relations import EmbeddedEngine, Relation, Widened
 from chainwf.core.plan.schema import REJECTS, TEXT, UNTYPED, Schema, folded
 from chainwf.core.plan.source import Portion, Source
 
@@ -257,8 +257,10 @@ class Rejects(Source):
     def fingerprint(self) -> str:
         return self._source.fingerprint()
 
-    def scan(self, columns: frozenset[str] | None) -> FileFeed | Schema:
-        return REJECTS if self._files.are_clean else FileFeed(self._files, columns=frozenset(), rejects=True)
+    def scan(self, columns: frozenset[str] | None) -> Relation:
+        if (known := self._files.rejects) is None:
+            return FileFeed(self._files, columns=frozenset(), rejects=True)
+        return known if known.num_rows else REJECTS
 
     def divided_size(self) -> int:
         return self._source.divided_size()

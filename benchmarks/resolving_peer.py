@@ -1,4 +1,4 @@
-"""The job of resolving.py by hand in local PySpark, without its charts, its clusters and its counts of what is left out."""
+"""The job of resolving.py by hand in local PySpark, without its charts, clusters and counts of what is left out."""
 
 import csv
 from pathlib import Path

@@ -45,3 +45,20 @@ def test_ancestors_follow_rows_unless_waits_are_asked_for(project):
     assert [op.ref.node for op in plan.ancestors([Ref("c")])] == ["a", "b", "c"]
     assert [op.ref.node for op in plan.ancestors([Ref("d")])] == ["d"]
     assert [op.ref.node for op in plan.ancestors([Ref("d")], waits=True)] == ["a", "b", "d"]
+
+
+TOTALS = """
+a: {type: values, rows: [{n: 1}, {n: 1}, {n: 2}]}
+totals: {type: group_by, input: a, keys: [n], aggregates: {rows: count(*)}}
+doubled: {type: derive, input: totals, columns: {m: 2 * n}}
+least: {type: group_by, input: doubled, aggregates: {m: min(m)}}
+most: {type: group_by, input: doubled, aggregates: {m: max(m)}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "stored"), [("", "doubled"), ("kinds: {type: group_by, input: totals, keys: [rows]}", "totals")]
+)
+def test_of_costly_work_and_a_cheap_step_after_it_only_one_is_stored(project, more, stored):
+    stages = check.chained(RunConfig(chainwf.load(project.write(TOTALS + more)))).stages
+    assert [ref.node for ref, stage in stages.items() if stage.stores] == [stored]

@@ -8,7 +8,7 @@ from contextlib import closing, nullcontext
 import pytest
 import servers
 from deltalake import DeltaTable
-from harness import tuples
+from harness import thorough, tuples
 from sites import Site, eventually, free_port
 
 import chainwf
@@ -166,8 +166,11 @@ def test_old_days_go_and_small_files_are_joined(site, user):
 
 
 @pytest.mark.xdist_group("stores")
-def test_an_archive_in_s3(site, user, s3):
-    site.user("admin").ok("PUT", "/connections/lake", params={"workspace": user.name}, json={"url": s3()})
+@pytest.mark.parametrize("store", ["s3", thorough("hdfs")])
+def test_an_archive_in_a_remote_store(site, user, store, request):
+    server = request.getfixturevalue(store)
+    url = server() if store == "s3" else str(server.folder())
+    site.user("admin").ok("PUT", "/connections/lake", params={"workspace": user.name}, json={"url": url})
     user.ok("PUT", "/logs/app/settings", json={"flush": "1ms", "archive": "lake"})
     post(user, {"n": 1}, {"n": 2})
     archived(user)

@@ -131,6 +131,7 @@ def test_a_file_is_read_in_the_encoding_that_the_user_picks(tab, user):
     choice = tab.page.get_by_role("radio", name="windows-1252")
     expect(choice).to_have_accessible_name("windows-1252 Western European Köln München")
     choice.check()
+    expect(tab.page.get_by_role("cell", name="Köln", exact=True)).to_be_visible()
     assert tab.rows("The file's first rows") == [["Köln", "405.02"], ["München", "310.7"]]
     expect(tab.field("Decimal")).to_be_visible()
     tab.require_accessible()

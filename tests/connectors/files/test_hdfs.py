@@ -1,6 +1,8 @@
 """Against a real name node and data node."""
 
+import threading
 from contextlib import closing
+from socketserver import TCPServer
 
 import pytest
 from harness import tuples
@@ -41,3 +43,14 @@ def test_faults_get_one_line(project, hdfs, lake):
     assert "is not a directory" in problem.message and "\tat " not in problem.message
     project.write(f"{ROWS}out: {{type: write, input: a, path: 'hdfs://guest@{hdfs.url[7:]}{lake.path}/b.csv'}}")
     assert "Permission denied: user=guest" in project.cli("run", "flow.yaml").stderr
+
+
+@pytest.mark.parametrize("path", ["a.csv", "a, format: delta"])
+def test_a_name_node_that_hangs_up_is_not_asked_for_minutes(project, monkeypatch, path):
+    calls = []
+    with TCPServer(("127.0.0.1", 0), lambda *call: calls.append(call)) as node:
+        threading.Thread(target=node.serve_forever, args=(0.02,), daemon=True).start()
+        monkeypatch.setenv("CHAINWF_CONNECTION_LAKE", f"hdfs://127.0.0.1:{node.server_address[1]}/data")
+        assert "lake:a" in project.error(f"out: {{type: read, connection: lake, path: {path}}}").message
+        node.shutdown()
+    assert 0 < len(calls) < 15  # By default, the library tries 15 times.

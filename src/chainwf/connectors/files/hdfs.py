@@ -16,11 +16,18 @@ from chainwf.connectors.urls import Url
 _OPTIONS = {"replication": "dfs.replication", "default_block_size": "dfs.blocksize"}
 
 
+def settings_of(url: Url) -> dict[str, str]:
+    """Options of the URL are Hadoop's settings.
+
+    By default the library waits three minutes for another name node to take over. A URL with a port names only one.
+    """
+    impatient = {"dfs.client.failover.max.attempts": "2"} if url.port else {}
+    return impatient | {_OPTIONS.get(name, name): value for name, value in url.options.items()}
+
+
 def file_system(url: Url) -> Any:
-    """Options of the URL are Hadoop's settings."""
-    settings = tuple((_OPTIONS.get(name, name), value) for name, value in url.options.items())
     address = f"hdfs://{url.hosts}" if url.hosts not in ("", "default") else None
-    return fs.PyFileSystem(HdfsHandler(address, url.user or url.options.get("user"), settings))
+    return fs.PyFileSystem(HdfsHandler(address, url.user or url.options.get("user"), tuple(settings_of(url).items())))
 
 
 @cache

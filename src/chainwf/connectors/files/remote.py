@@ -117,7 +117,9 @@ class Location:
             return self.url.encoded(), {}
         if base.scheme == "s3":
             return f"s3://{quote(self.store[1], safe='/%=:')}", s3.delta_options(base)
-        return replace(base, path=f"{base.path.rstrip('/')}/{self.path}").encoded(), {}
+        from chainwf.connectors.files import hdfs
+
+        return replace(base, path=f"{base.path.rstrip('/')}/{self.path}").encoded(), hdfs.settings_of(base)
 
     def failure(self, subject: str, error: Exception, hint: str | None = None) -> NodeError:
         """With what a library said, less any secret."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 from urllib.parse import quote, urlencode
 
 import orjson
+from anyio import from_thread
 from fastapi import Depends, Query, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
 from starlette.concurrency import run_in_threadpool
@@ -61,9 +62,14 @@ async def _sandbox(request: Request) -> Sandbox:
     return sandbox
 
 
+async def _leaving(request: Request) -> Callable[[], bool]:
+    return lambda: from_thread.run(request.is_disconnected)
+
+
 Who = Annotated[Caller, Depends(caller_of)]
 Here = Annotated[WorkspaceAccess, Depends(place_of)]
 Children = Annotated[Sandbox, Depends(_sandbox)]
+HasLeft = Annotated[Callable[[], bool], Depends(_leaving)]
 
 
 def as_json(value: object, headers: Mapping[str, str] | None = None) -> Response:

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import forkserver
 from typing import TypeVar, TypeVarTuple, cast
@@ -46,12 +46,17 @@ class Died(Exception):
         self.status = status
 
 
+class _GivenUp(Refusal):
+    """The child is still at work."""
+
+
 @dataclass(frozen=True)
 class Limits:
     confinement: Confinement
     memory: int
     is_background: bool = False
     """Whether the server's other work comes first."""
+    is_droppable: bool = False
 
 
 def start() -> None:
@@ -173,12 +178,17 @@ class Sandbox:
         task: Callable[[TaskContext, *Arguments], Result],
         *arguments: *Arguments,
         seconds: float = TASK_SECONDS,
+        has_left: Callable[[], bool] | None = None,
     ) -> Result:
+        """The work is dropped if its asker `has_left`. Such work has children of its own, so the others stay warm."""
         limits = limits_for(access.store, access.workspace, access.caller.name, self._memory)
+        limits = replace(limits, is_droppable=has_left is not None)
 
         def tick() -> None:
             if time.monotonic() > deadline:
-                raise Refusal(f"this took longer than the limit of {seconds:.0f} seconds", "a run has no such limit")
+                raise _GivenUp(f"this took longer than the limit of {seconds:.0f} seconds", "a run has no such limit")
+            if has_left and has_left():
+                raise _GivenUp("the request was withdrawn")
 
         with self._turn(access.caller.name), access.in_step():
             child, deadline, is_sound = self._take(limits), time.monotonic() + seconds, False
@@ -186,8 +196,8 @@ class Sandbox:
                 result = child.call(task, arguments, answers_for(access.store, access.workspace), tick)
                 is_sound = True
                 return result
-            except ChainwfError:
-                is_sound = time.monotonic() <= deadline
+            except ChainwfError as error:
+                is_sound = not isinstance(error, _GivenUp)
                 raise
             except Died:
                 raise Refusal(f"the work crashed, perhaps at its memory limit of {limits.memory / 1e9:g} GB") from None

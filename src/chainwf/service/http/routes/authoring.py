@@ -10,7 +10,7 @@ from chainwf.components import reference
 from chainwf.core.workflow.header import Header
 from chainwf.core.workflow.reader import MAX_BYTES
 from chainwf.service.accounts.access import WorkspaceAccess
-from chainwf.service.http.dependencies import Body, Children, Here, Params, Text
+from chainwf.service.http.dependencies import Body, Children, HasLeft, Here, Params, Text
 from chainwf.service.records import Checked, Inspected, Preview, Saved, Template, Verified
 from chainwf.service.sandbox.tasks import authoring
 from chainwf.service.workflows import gallery
@@ -67,9 +67,9 @@ def check(access: Here, sandbox: Children, given: ToCheck) -> Checked:
 
 
 @router.post("/verify")
-def verify(access: Here, sandbox: Children, given: ToCheck) -> Verified:
+def verify(access: Here, sandbox: Children, has_left: HasLeft, given: ToCheck) -> Verified:
     """The errors and warnings that `chainwf verify` would give, and how many properties are proved."""
-    return sandbox.ask(drafter(access), authoring.verify, given.name, given.text, given.params)
+    return sandbox.ask(drafter(access), authoring.verify, given.name, given.text, given.params, has_left=has_left)
 
 
 @router.post("/preview")

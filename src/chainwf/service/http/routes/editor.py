@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from chainwf.core.workflow.reader import MAX_BYTES
 from chainwf.service import read_settings
-from chainwf.service.http.dependencies import Body, Children, Here, Text, attachment
+from chainwf.service.http.dependencies import Body, Children, HasLeft, Here, Text, attachment
 from chainwf.service.http.routes.authoring import Draft
 from chainwf.service.http.routes.files import Download
 from chainwf.service.sandbox.tasks import counts, encodings, interchange
@@ -34,10 +34,12 @@ class NewName(Body):
 
 
 @router.post("/counts")
-def count_rows(access: Here, sandbox: Children, given: ToCount) -> dict[str, counts.NodeCounts]:
+def count_rows(access: Here, sandbox: Children, has_left: HasLeft, given: ToCount) -> dict[str, counts.NodeCounts]:
     """By node, the rows that it gives and those that it leaves out. No `python` node is run."""
     access.require_writable()
-    return sandbox.ask(access, counts.count, given.name, given.text, given.params, given.node, given.whole)
+    return sandbox.ask(
+        access, counts.count, given.name, given.text, given.params, given.node, given.whole, has_left=has_left
+    )
 
 
 @router.post("/export", response_class=Download)

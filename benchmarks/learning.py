@@ -84,7 +84,8 @@ def seconds_to_score(node: str, file: str) -> float:
 
     rows = f"nodes:\n  rows: {{type: read, path: {file}}}\n"
     chainwf.run(chainwf.Workflow(rows + f"  m: {node}\n  s: {{type: save_model, model: m, path: m.json}}", FOLDER))
-    text = rows + "  m: {type: load_model, path: m.json}\n  p: {type: predict, input: rows, model: m}"
+    text = rows + "  m: {type: load_model, path: m.json}\n"
+    text += "  p: {type: predict, input: rows, model: m, check_drift: false}"
     stages = [s for s in chained(RunConfig(chainwf.Workflow(text, FOLDER))).stages.values() if s.root.ref.node == "p"]
     kernels = [s.root.step.load() if isinstance(s.root.step, BatchMap) else None for s in stages]
     plans = [

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import closing
+from getpass import getuser
 from socketserver import TCPServer
 
 import pytest
@@ -43,6 +44,14 @@ def test_faults_get_one_line(project, hdfs, lake):
     assert "is not a directory" in problem.message and "\tat " not in problem.message
     project.write(f"{ROWS}out: {{type: write, input: a, path: 'hdfs://guest@{hdfs.url[7:]}{lake.path}/b.csv'}}")
     assert "Permission denied: user=guest" in project.cli("run", "flow.yaml").stderr
+
+
+def test_each_url_signs_in_as_its_own_user(hdfs, lake):
+    hdfs.client.mkdirs(lake.path, 0o777, True)
+    for name, account in {"a": "ann@", "b": "", "c": "cem@", "d": "ann@"}.items():
+        url = f"hdfs://{account}{hdfs.url[7:]}{lake.path}/{name}?dfs.client.socket-timeout={ord(name)}000"
+        Location.of_url(url).remote.write_bytes(b"x")
+    assert [status.owner for status in hdfs.client.list_status(lake.path)] == ["ann", getuser(), "cem", "ann"]
 
 
 @pytest.mark.parametrize("path", ["a.csv", "a, format: delta"])

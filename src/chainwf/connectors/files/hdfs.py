@@ -1,6 +1,7 @@
 """HDFS as one of Arrow's file systems. The library speaks its protocol, so neither Java nor Hadoop is needed."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from pyarrow import fs
 from chainwf.connectors.urls import Url
 
 _OPTIONS = {"replication": "dfs.replication", "default_block_size": "dfs.blocksize"}
+_USER = "HADOOP_USER_NAME"
+_ENVIRONMENT = threading.RLock()
 
 
 def settings_of(url: Url) -> dict[str, str]:
@@ -32,11 +35,24 @@ def file_system(url: Url) -> Any:
 
 @cache
 def _client(handler: "HdfsHandler", process: int) -> hdfs_native.Client:
-    """The library takes the user's name only from the environment."""
-    if handler.user:
-        os.environ["HADOOP_USER_NAME"] = handler.user
     settings = dict(handler.settings)
     return hdfs_native.Client(handler.address, settings, kerberos_cache=settings.pop("kerb_ticket", None))
+
+
+@contextmanager
+def _acting_as(user: str | None) -> Iterator[None]:
+    """The library takes the user's name from the environment, whenever it connects."""
+    with _ENVIRONMENT:
+        usual = os.environ.get(_USER)
+        if user:
+            os.environ[_USER] = user
+        try:
+            yield
+        finally:
+            if user and usual:
+                os.environ[_USER] = usual
+            elif user:
+                del os.environ[_USER]
 
 
 @dataclass(frozen=True)
@@ -103,7 +119,7 @@ class HdfsHandler(fs.FileSystemHandler):  # type: ignore[misc]
 
     @contextmanager
     def _connected(self) -> Iterator[hdfs_native.Client]:
-        with _as_os_error():
+        with _as_os_error(), _acting_as(self.user):
             yield _client(self, os.getpid())
 
 

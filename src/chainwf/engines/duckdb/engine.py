@@ -39,6 +39,8 @@ _MAX_DECODING_THREADS = 16
 _BYTES_OF_THE_PROGRAM, _BYTES_OF_A_DECODER, _LEAST_BYTES = 130_000_000, 40_000_000, 200_000_000
 _COUNTED_SHARE = 0.92
 """The engine does not count all that it allocates."""
+_BYTES_OF_A_THREAD = 200_000_000
+"""More threads cut a sort into more runs, and each thread holds a block of every run while it merges them."""
 _described: dict[str, Schema] = {}
 """Queries over empty stand-ins. After an edit, nearly all of a workflow's are as they were."""
 DUCKDB = Capabilities("duckdb", max_chain=250)
@@ -65,6 +67,8 @@ class DuckDBEngine:
             rest = int(memory * _COUNTED_SHARE) - _BYTES_OF_THE_PROGRAM - self.decoding_threads * _BYTES_OF_A_DECODER
             memory = max(rest, min(memory, _LEAST_BYTES))
             config["memory_limit"] = f"{memory}B"
+            if not threads and memory < (os.cpu_count() or 1) * _BYTES_OF_A_THREAD:
+                threads = max(1, memory // _BYTES_OF_A_THREAD)
         self._memory = memory
         if threads:
             config["threads"] = threads

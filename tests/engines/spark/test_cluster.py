@@ -17,6 +17,8 @@ from harness import Project
 from servers import Missing, certificate, nginx
 from sites import free_port
 
+import chainwf
+
 pytestmark = pytest.mark.xdist_group("cluster")
 
 # Each call notes its worker, and the first ones wait until the test has killed one of those.
@@ -100,6 +102,14 @@ def test_a_shared_file_system_needs_no_staging_area(cluster, client, tmp_path, m
     outcome = project.cli("run", "sample/workflow.yaml", "--remote", cluster.secure_url)
     assert outcome.returncode == 0, outcome.stderr
     assert list(csv.reader((project / "sample/out/blocked.csv").open())) == blocked(project / "sample")
+
+
+@pytest.mark.thorough
+def test_one_process_uses_a_cluster_and_then_a_local_spark(cluster, spark, tmp_path):
+    (tmp_path / "a.csv").write_text("n\n1\n2\n")
+    flow = chainwf.Workflow("nodes: {out: {type: read, path: a.csv}}", tmp_path)
+    for remote in (f"sc://localhost:{cluster.port}/;token=t0ken-t0ken", None):
+        assert sorted(chainwf.run(flow, engine="spark", remote=remote, show="out")["out"]["n"].to_pylist()) == [1, 2]
 
 
 def test_a_template_runs_with_nothing_shared_and_survives_the_loss_of_a_worker(cluster, client, s3):

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from harness import thorough
 
+LINES_ARE_TEXT = "import schemathesis\nschemathesis.serializer.alias('application/x-ndjson', 'text/plain')"
+
 
 @pytest.mark.parametrize("phase", ["coverage", thorough("fuzzing")])
 @pytest.mark.parametrize("new_database", [thorough("sqlite"), "postgresql"], indirect=True, scope="session")
@@ -20,7 +22,8 @@ def test_schemathesis_finds_no_server_error(idle_site, tmp_path, phase):
         f"[[operations]]\ninclude-path-regex = '{path}'\nparameters = {{ {', '.join(f'{k} = {v!r}' for k, v in values.items())} }}\n"
         for path, values in real.items()
     )
-    (tmp_path / "schemathesis.toml").write_text(settings)
+    (tmp_path / "lines.py").write_text(LINES_ARE_TEXT)
+    (tmp_path / "schemathesis.toml").write_text(f"hooks = 'lines'\n{settings}")
     options = f"--checks not_a_server_error --seed 1 --max-examples 10 --phases {phase} --suppress-health-check all"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json", *options.split()]
     command += ["--header", f"Authorization: Bearer {user.token}"]

@@ -1,1 +1,1 @@
-"""The Spark engine. Only `connecting.py` imports pyspark, so checking a workflow for Spark needs none."""
+"""The Spark engine. pyspark is imported only when it is used, so checking a workflow for Spark needs none."""

@@ -83,11 +83,13 @@ def connect(resources: Resources) -> Any:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     with _STARTING:
         from pyspark.logger import PySparkLogger
-        from pyspark.sql import SparkSession
 
         for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):  # They print the SQL, keys and all.
             PySparkLogger.getLogger(name).disabled = True
         if resources.remote:
+            # The usual builder would switch the whole process to Connect, and so break a local Spark in it.
+            from pyspark.sql.connect.session import SparkSession
+
             _greet(resources.remote)
             spark = SparkSession.builder.remote(resources.remote).create()
         else:

@@ -13,6 +13,8 @@ MYSQL := .venv/servers/mysql/ready
 RODIN := .venv/servers/rodin/ready
 COLLECTOR := .venv/servers/collector/collector
 JARS := .venv/servers/hadoop/ready .venv/servers/kafka/ready
+BENCHMARKS := chaining reading memory incremental responsiveness spark serving lists editing learning events graphs \
+	streaming board logs searching shippers verifying resolving faults soak
 
 # Tests start hundreds of processes, each of which would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -53,29 +55,11 @@ docs: $(READY)
 	$(BIN)/chainwf schema > docs/workflow.schema.json
 	$(BIN)/python -c 'from chainwf.components.reference import *; print(reference_page(), end="")' > docs/components.md
 	$(BIN)/python -c 'from chainwf.engines.spark.functions.reference import *; print(functions_page(), end="")' > docs/functions.md
+	$(BIN)/python benchmarks/plot.py
 
 bench: $(READY) $(BUILT) servers
-	$(BIN)/python benchmarks/chaining.py
-	$(BIN)/python benchmarks/reading.py
-	$(BIN)/python benchmarks/memory.py
-	$(BIN)/python benchmarks/incremental.py
-	$(BIN)/python benchmarks/responsiveness.py
-	$(BIN)/python benchmarks/spark.py
-	$(BIN)/python benchmarks/serving.py
-	$(BIN)/python benchmarks/lists.py
-	$(BIN)/python benchmarks/editing.py
-	$(BIN)/python benchmarks/learning.py
-	$(BIN)/python benchmarks/events.py
-	$(BIN)/python benchmarks/graphs.py
-	$(BIN)/python benchmarks/streaming.py
-	$(BIN)/python benchmarks/board.py
-	$(BIN)/python benchmarks/logs.py
-	$(BIN)/python benchmarks/searching.py
-	$(BIN)/python benchmarks/shippers.py
-	$(BIN)/python benchmarks/verifying.py
-	$(BIN)/python benchmarks/resolving.py
-	$(BIN)/python benchmarks/faults.py
-	$(BIN)/python benchmarks/soak.py
+	@missed=; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py || missed="$$missed $$name"; done; \
+		test -z "$$missed" || { echo "These failed or missed a target:$$missed"; exit 1; }
 
 pins: $(READY)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt

@@ -160,7 +160,12 @@ def _upload(file: Path, target: RemotePath) -> None:
         target.system.create_dir(target.parent.path)
     # Arrow cannot abandon an upload: an interrupt in this thread would publish the part that has been sent.
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(_send, file, draft).result()
+        sent = pool.submit(_send, file, draft)
+        # A data node that dies can leave its file unfinished. The next try gets other nodes.
+        if target.origin.startswith("hdfs") and isinstance(sent.exception(), OSError):
+            discard(draft)
+            sent = pool.submit(_send, file, draft)
+        sent.result()
     if draft != target:
         target.system.move(draft.path, target.path)
 

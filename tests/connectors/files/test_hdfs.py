@@ -9,6 +9,7 @@ import pytest
 from harness import tuples
 
 from chainwf.connectors.files.remote import Location
+from chainwf.core import remote_path
 
 pytestmark = pytest.mark.xdist_group("hdfs")
 ROWS = "a: {type: sql, query: \"SELECT range AS n, 'é ' || range % 2 AS odd FROM range(5)\"}\n"
@@ -44,6 +45,20 @@ def test_faults_get_one_line(project, hdfs, lake):
     assert "is not a directory" in problem.message and "\tat " not in problem.message
     project.write(f"{ROWS}out: {{type: write, input: a, path: 'hdfs://guest@{hdfs.url[7:]}{lake.path}/b.csv'}}")
     assert "Permission denied: user=guest" in project.cli("run", "flow.yaml").stderr
+
+
+def test_a_file_that_cannot_be_finished_is_sent_again(hdfs, lake, monkeypatch):
+    left_open, send = [], remote_path._send
+
+    def stall(file, draft):
+        monkeypatch.setattr(remote_path, "_send", send)
+        left_open.append(hdfs.client.create(draft.path))
+        left_open[0].write(b"part")
+        raise OSError("Failed to complete file in time")
+
+    monkeypatch.setattr(remote_path, "_send", stall)
+    (lake / "a.txt").write_bytes(b"whole")
+    assert [(one.path, one.length) for one in hdfs.client.list_status(lake.path)] == [(f"{lake.path}/a.txt", 5)]
 
 
 def test_each_url_signs_in_as_its_own_user(hdfs, lake):

@@ -59,7 +59,14 @@ def _lines(one: "OutputChange") -> list[str]:
     lines = [f"{one.node}: {verdict}" + (f": {one.why}" if one.why else "")]
     lines += [f"  it was called '{one.before}'"] if one.before not in ("", one.node) else []
     lines += [f"  columns: {listing(one.columns)}"] if one.columns else []
-    lines += [f"  such as for the input {json.dumps(one.witness, ensure_ascii=False)}"] if one.witness else []
+    lines += [f"  such as for {_input(one.witness)}"] if one.witness else []
     if one.only_old is not None:
         lines.append(f"  {counted(one.only_old, 'row')} only in the old, and {one.only_new:,} only in the new")
     return lines
+
+
+def _input(witness: dict[str, object]) -> str:
+    rows = next(iter(witness.values()))
+    if len(witness) == 1 and isinstance(rows, list) and len(rows) > 2 and rows.count(rows[0]) == len(rows):
+        return f"{len(rows)} copies of the row {json.dumps(rows[0], ensure_ascii=False)}"
+    return f"the input {json.dumps(witness, ensure_ascii=False)}"

@@ -82,6 +82,13 @@ def test_a_harmful_edit_gets_a_witness(project, old, new, witness):
     assert found.change == "differs" and found.witness.items() >= witness.items()
 
 
+@pytest.mark.parametrize(("edited", "rows"), [("n >= 150", 150), ("n > 151", 151)])
+def test_a_limit_on_a_count_gets_that_many_rows_as_its_witness(project, edited, rows):
+    counted = "group_by, keys: [s], aggregates: {n: count(*)}"
+    found = changes(project, flow(counted, where("n > 150")), flow(counted, where(edited)))["out"]
+    assert found.change == "differs" and len(found.witness["t"]) == rows
+
+
 def test_what_cannot_be_proved_is_never_the_same(project):
     chance = flow(where("random() < 0.5"))
     assert changes(project, chance, chance)["out"].change == "unknown"

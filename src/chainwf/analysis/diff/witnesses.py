@@ -19,7 +19,7 @@ from chainwf.connectors.fixed_rows import FixedRows
 from chainwf.core.errors import ChainwfError
 from chainwf.core.plan.relations import EmbeddedEngine, Statement
 from chainwf.core.plan.schema import UNTYPED, Column
-from chainwf.core.sql import trees
+from chainwf.core.sql import functions, trees
 from chainwf.core.workflow.graph import Ref
 from chainwf.planner.ops import Op
 from chainwf.runtime.config import RunConfig
@@ -30,6 +30,8 @@ Tables = dict[Hashable, pa.Table]
 _SIZES = (40, 4, 8, 120, 0)
 _MAX_SEEDS = 3
 _MAX_CONSTANTS = 30
+_MAX_COPIES = 1_000
+"""A limit on a count shows only in that many rows of one group."""
 _SECONDS_TO_SHRINK = 3
 _USUAL = {
     "numbers": ["1", "2", "0", "-1", "0.5", "1000"],
@@ -66,10 +68,14 @@ class WitnessSearch:
         self._ops = {key: op for side in (old, new) for key, op in side.sources.values()}
         literals = [one for query in queries for one in query.find_all(exp.Literal)]
         self._texts = list(dict.fromkeys(t for one in literals for t in _near(one.name)))
+        limits = {int(n) for one in literals if _is_number(one.name) and 1 < (n := Decimal(one.name)) <= _MAX_COPIES}
+        is_counted = any(functions.function_name(node) == "count" for query in queries for node in query.walk())
+        self._copies = [n + more for n in sorted(limits)[-_MAX_SEEDS:] for more in (0, 1)] if is_counted else []
 
     def find(self, seeds: Sequence[Seed], deadline: float) -> Witness | None:
         own = [seed for seed in seeds if any(key in self._ops for key, _ in seed)][:_MAX_SEEDS]
         trials = [*(([seed], 0) for seed in own), *((own * bool(size), size) for size in _SIZES)]
+        trials += [([{}] * copies, 0) for copies in self._copies]
         for chosen, size in trials[: len(trials) if self._ops else 1]:
             tables = {key: self._table(key, chosen, size) for key in self._ops}
             if (columns := self._differing(tables)) is not None:

@@ -51,7 +51,7 @@ def serve_bare(port: int) -> None:
     async def bare() -> dict[str, str]:
         return {"status": "ok"}
 
-    listen(app, "127.0.0.1", port, threading.Event(), lambda: None)
+    listen(app, "127.0.0.1", port, None, threading.Event(), lambda: None)
 
 
 @contextmanager

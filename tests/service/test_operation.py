@@ -1,5 +1,6 @@
 """TLS, quotas, the secret key, stopping, and `chainwf doctor`."""
 
+import importlib.metadata
 import signal
 import socket
 import ssl
@@ -78,6 +79,17 @@ def test_the_key_is_rotated_and_the_doctor_tries_each_connection(own_site, tmp_p
     states = {line[9:].partition(":")[0]: line.split()[0] for line in done.stdout.splitlines()}
     assert (states["connection default/here"], states["connection default/gone"], done.returncode) == ("ok", "error", 1)
     assert states["database"] == states["clock"] == "ok" and {"disk", "Spark"} < states.keys()
+
+
+@pytest.mark.slow
+def test_the_doctor_starts_spark_and_so_finds_a_java_that_cannot_run_it(own_site, spark, tmp_path):
+    assert f"ok       Spark: version {importlib.metadata.version('pyspark')} starts" in own_site.cli("doctor").stdout
+    (java := tmp_path / "bin" / "java").parent.mkdir()
+    java.write_text("#!/bin/sh\nexit 1\n")
+    java.chmod(0o755)
+    own_site.env["JAVA_HOME"] = str(tmp_path)
+    done = own_site.cli("doctor")
+    assert "warning  Spark: Spark did not start (it needs Java 17" in done.stdout and done.returncode == 0
 
 
 @pytest.mark.slow

@@ -107,12 +107,14 @@ _LOOKS = {
 
 
 def _spark() -> Diagnosis:
-    from chainwf.engines.spark.connection import Resources, require_spark
+    """The local one. A cluster is tried with the other connections."""
+    from chainwf.engines.spark.connection import Resources, connect, require_spark
 
     if not importlib.util.find_spec("pyspark"):
         return Diagnosis("ok", "Spark", "it is not installed, so workflows run on DuckDB")
     try:
         require_spark(Resources())
-    except (ChainwfError, NodeError) as error:
+        version = connect(Resources()).sql("SELECT version()").first()[0].split()[0]
+    except (ChainwfError, NodeError, OSError) as error:
         return Diagnosis("warning", "Spark", str(error).partition("\n")[0])
-    return Diagnosis("ok", "Spark", "it is installed, with Java")
+    return Diagnosis("ok", "Spark", f"version {version} starts, and answers a query")

@@ -6,8 +6,6 @@ import time
 from contextlib import closing, suppress
 from functools import partial
 
-import confluent_kafka
-
 from faults import lives
 from faults.sinks import SINKS
 from faults.victims import CONTEXT, PATIENCE_SECONDS, ForkedSite
@@ -146,10 +144,6 @@ class Batch(Workload):
                 self.site.serve("--slots", 0)
                 token = self.site.admin.ok("POST", "/tokens", json={"user": "admin"})["token"]
                 return self.site.home, self.site.url.replace("//", f"//:{token}@") + "?workspace=default"
-            case "kafka":
-                self._cluster = confluent_kafka.Producer({"test.mock.num.brokers": 1, "log_level": 0})
-                (broker,) = self._cluster.list_topics(timeout=60).brokers.values()
-                url = f"kafka://{broker.host}:{broker.port}"
             case "sqlite":
                 url = f"sqlite:///{self.folder}/db.sqlite"
             case "opensearch":

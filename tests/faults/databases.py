@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from unittest import mock
 
+import clusters
 import servers
 
 
@@ -19,7 +20,8 @@ class Servers(ExitStack):
         """Of an empty database or folder."""
         if name not in self._given:
             self._given[name] = self.borrowed[name]() if name in self.borrowed else self._start(name)
-        return self._given[name]() if callable(self._given[name]) else self._given[name]
+        given = self._given[name]
+        return given() if callable(given) else getattr(given, "url", given)
 
     def can_restart(self, name):
         return name in ("postgresql", "mariadb", "mysql", "mongodb") and name not in self.borrowed
@@ -29,6 +31,8 @@ class Servers(ExitStack):
         self._processes[name].restart(signal.SIGQUIT if name == "postgresql" else signal.SIGKILL)
 
     def _start(self, name):
+        if name == "broker":
+            return self.enter_context(clusters.Kafka.started())
         running = servers.running
 
         @contextmanager

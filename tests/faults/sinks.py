@@ -97,9 +97,9 @@ def in_s3(url, name, suffix=""):
 
 
 def in_topic(url, name):
-    """Messages come at least once, so the first with each id counts."""
+    """What has been committed: by default, this reader skips aborted transactions."""
     settings = {"group.id": "faults", "enable.partition.eof": True, "fetch.wait.max.ms": 10, "log_level": 0}
-    rows = {}
+    rows = []
     with closing(confluent_kafka.Consumer({"bootstrap.servers": urlsplit(url).netloc, **settings})) as consumer:
         unread = set(consumer.list_topics(name, 60).topics[name].partitions)
         consumer.assign([confluent_kafka.TopicPartition(name, partition, 0) for partition in unread])
@@ -107,8 +107,8 @@ def in_topic(url, name):
             if (message := consumer.poll(60)).error():
                 unread.discard(message.partition())
             else:
-                rows.setdefault(dict(message.headers())["chainwf-id"], json.loads(message.value()))
-    return list(rows.values())
+                rows.append(json.loads(message.value()))
+    return rows
 
 
 def in_log(home, name, columns="*"):
@@ -151,7 +151,7 @@ SINKS = {
         "type: write, connection: db, path: NAME.parquet", partial(in_s3, suffix=".parquet"), "s3", ("replace",)
     ),
     "s3_folder": Sink("type: write, connection: db, path: NAME", in_s3, "s3", _NO_UPSERT),
-    "kafka": Sink("type: write, connection: db, topic: NAME", in_topic, "kafka", _APPEND, ()),
+    "kafka": Sink("type: write, connection: db, topic: NAME", in_topic, "broker", _APPEND),
     "log": Sink("type: write, connection: db, log: NAME", in_log, "collector", _APPEND, ()),
     "notify": Sink("type: notify, connection: db, keys: [part], message: NAME", in_notices, "webhook", _APPEND, ()),
 }

@@ -26,7 +26,7 @@ pytestmark = [
 
 SEED = os.environ.get("FAULT_SEED", "1")
 SLOW_SINKS = ("gzip", "parquet", "mysql", "opensearch", "s3_file")
-SHARED_SERVERS = ("mariadb", "mongodb", "s3")
+SHARED_SERVERS = ("mariadb", "mongodb", "s3", "broker")
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """The threads that keep the service going: a worker, and with a server also the scheduler and upkeep."""
 
+import gc
 import logging
 import os
 import threading
@@ -43,6 +44,9 @@ def working(store: Store, capacity: Capacity) -> Iterator[None]:
     pool.start()
     worker = Worker(store, stopping, capacity.slots, capacity.memory, capacity.lease)
     thread = _repeat("worker", worker.step, 0, stopping)
+    # The command line makes collections rare, for a quick start. A service would hoard its garbage for hours.
+    gc.freeze()
+    _repeat("garbage", gc.collect, 30, stopping)
     try:
         yield
     finally:
@@ -73,7 +77,7 @@ def scheduling(store: Store, keep_runs: float, keep_results: float, memory: int)
         children.close()
 
 
-def _repeat(name: str, step: Callable[[], None], pause: float, stopping: threading.Event) -> threading.Thread:
+def _repeat(name: str, step: Callable[[], object], pause: float, stopping: threading.Event) -> threading.Thread:
     def loop() -> None:
         while not stopping.is_set():
             try:

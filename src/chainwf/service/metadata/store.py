@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -73,7 +74,7 @@ class Store:
     def __init__(self, shared: SharedState | None = None) -> None:
         self.shared = shared
         self.queued = threading.Event()
-        self._threads = threading.local()
+        self._idle = deque[sqlite3.Connection]()
         self._one_writer = threading.Lock()
         self.is_local = not os.environ.get("CHAINWF_DATABASE_URL")
         try:
@@ -121,9 +122,14 @@ class Store:
         if not self.is_local:
             return self.rows(query, **values)
         sql, constants, names, decoders = _compiled(query)
-        if not hasattr(self._threads, "connection"):
-            self._threads.connection = self._connect()
-        found = self._threads.connection.execute(sql, constants | values).fetchall()
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._connect()
+        try:
+            found = connection.execute(sql, constants | values).fetchall()
+        finally:
+            self._idle.append(connection)
         rows = [dict(zip(names, row, strict=True)) for row in found]
         for name, decode in decoders:
             for row in rows:
@@ -135,6 +141,8 @@ class Store:
 
     def close(self) -> None:
         self._engine.dispose()
+        while self._idle:
+            self._idle.pop().close()
 
     def _sqlite(self) -> sa.Engine:
         (self.home / "chainwf.db").touch(mode=0o600)

@@ -2,17 +2,28 @@ import csv
 import datetime
 import gzip
 import json
+import os
+import re
+import resource
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import pyarrow.parquet
 import pytest
 from harness import unordered
 
+import chainwf
 from chainwf import RunError, WorkflowError
+from chainwf.connectors.files import paths
 
 ROWS = [
     {"phone": "0555001", "n": 1, "x": 0.1, "day": datetime.date(2026, 1, 31), "note": 'a,"b"\nc'},
     {"phone": "555001", "n": None, "x": 1e100, "day": None, "note": "é"},
 ]
+NUMBERS = """nodes:
+  numbers: {type: sql, query: "SELECT n, n // 100000 AS part FROM range(%d) t(n)"}
+  out: {type: write, input: numbers, path: o, partition_by: [part]}"""
 
 
 @pytest.mark.parametrize(
@@ -113,3 +124,27 @@ def test_a_file_can_be_rewritten_from_itself(project):
         out: {type: select, input: w, columns: [n]}
     """) == [{"n": 10}, {"n": 20}]
     assert (project / "x.csv").read_text() == "n\n10\n20\n"
+
+
+def test_a_write_stands_though_another_writer_replaces_the_folder_just_after_it(project, monkeypatch):
+    def walk_and_lose_a_file(folder, **options):
+        for place, folders, names in walk(folder, **options):
+            yield place, folders, [*names, "replaced.parquet"]
+
+    walk = os.walk
+    (project / "flow.yaml").write_text(NUMBERS % 3)
+    monkeypatch.setattr(paths, "os", SimpleNamespace(**vars(os) | {"walk": walk_and_lose_a_file}))
+    chainwf.run(project / "flow.yaml", reuse=True)
+    assert sorted(pyarrow.parquet.read_table(project / "o")["n"].to_pylist()) == [0, 1, 2]
+
+
+def test_a_full_disk_is_told_in_plain_words(project):
+    (project / "flow.yaml").write_text(NUMBERS % 200_000)
+    done = subprocess.run(
+        [sys.executable, "-m", "chainwf", "run", project / "flow.yaml"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert re.search(r"node 'out': cannot write \S+: File too large\n", done.stderr), done.stderr
+    assert not (project / "o").exists()

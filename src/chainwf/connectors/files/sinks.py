@@ -63,12 +63,14 @@ class StagingSink(Sink):
         if self._scratch:
             self._scratch.remove()
 
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> str | None:
         path = self._target.path
         try:
             files = locate(path, path) if path.exists() else []
         except NothingThere:
             files = []
+        except NodeError:  # Another writer may be replacing its files.
+            return None
         return fingerprint(files, self._target, self._mode, path.exists())
 
     def _stage(self, schema: Schema) -> Path:

@@ -9,6 +9,7 @@ from chainwf.engines.duckdb import macros
 _MISSING_COLUMN = re.compile(
     r'Referenced column "?(.*?)"? (?:was )?not found|does not have a column named "(.*?)"$', re.MULTILINE
 )
+_FAILED_WRITE = re.compile(r'Could not write file \\?"(.*?)\\?": ([^"\n]*)')
 _HINTS = {
     "Out of Memory": "allow more with --memory: some operations cannot spill to disk",
     "Could not convert string": "try_cast(...) gives NULL for such values; a 'where' before this node drops them",
@@ -30,6 +31,8 @@ def translated(error: Exception) -> NodeError:
     text = re.split(r"\n+LINE \d+:", str(error))[0]
     if missing := _MISSING_COLUMN.search(text):
         return NoSuchColumn((missing[1] or missing[2]).replace('""', '"'))
+    if failed := _FAILED_WRITE.search(text):  # A write in the background reports it inside JSON.
+        return NodeError(f"cannot write {failed[1]}: {failed[2]}")
     first, _, rest = text.partition("\n")
     hint = next((hint for cause, hint in _HINTS.items() if cause in first), None)
     message = re.sub(r"^(?:[A-Z][A-Za-z ]* Error: )+", "", first)

@@ -125,7 +125,7 @@ class PartitionAttempt(_ByValues):
         before = {tuple(values): tuple(digest) for values, digest in listed}
         same = [values for values, digest in digests.items() if before.get(values) == digest]
         changed = [values for values, digest in digests.items() if before.get(values) != digest]
-        is_known = (target, earlier) == (self._sink.fingerprint(), definition)
+        is_known = target is not None and (target, earlier) == (self._sink.fingerprint(), definition)
         if not (is_known and same and len(changed) <= _MOST_CHANGED_PARTITIONS and self._sink.keep(same)):
             return self._in_one()
         members = sorted({place for values in changed for place in places[values]})

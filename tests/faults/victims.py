@@ -7,7 +7,9 @@ import signal
 import threading
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver
+from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 from sites import Site
 
@@ -18,7 +20,8 @@ PATIENCE_SECONDS = 180
 _PRELOADED = """chainwf.service.sandbox.preload chainwf.cli.app chainwf.cli.run chainwf.cli.stream chainwf.cli.progress
     chainwf.service.http.app chainwf.service.http.server chainwf.service.background chainwf.service.sandbox.tasks.logs
     chainwf.connectors.logstore.archive chainwf.connectors.logstore.forwarder chainwf.runtime.streaming.stream alembic.command
-    sqlalchemy.dialects.postgresql confluent_kafka httpx httpcore psycopg pymongo pymysql pytest unittest.mock"""
+    sqlalchemy.dialects.postgresql confluent_kafka httpx httpcore psycopg pymongo pymysql pytest unittest.mock
+    faults.forking"""
 
 
 class Task(NamedTuple):
@@ -70,7 +73,8 @@ class ForkedSite(Site):
         self.marks.mkdir(parents=True)
         self.log.touch()
         CONTEXT.set_forkserver_preload(_PRELOADED.split())
-        forkserver.ensure_running()
+        with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+            forkserver.ensure_running()
 
     def start(self, *arguments):
         return self.fork(lives.command, *arguments)

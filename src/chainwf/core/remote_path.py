@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from chainwf.core.folders import temporary_folder
 
 _CHUNK_BYTES = 2**20
 _MAX_UNSENT_BYTES = 40 * 2**20
+_DATA_NODE_PATIENCE_SECONDS = 60
 
 
 @dataclass(frozen=True, order=True)
@@ -160,14 +162,22 @@ def _upload(file: Path, target: RemotePath) -> None:
         target.system.create_dir(target.parent.path)
     # Arrow cannot abandon an upload: an interrupt in this thread would publish the part that has been sent.
     with ThreadPoolExecutor(1) as pool:
-        sent = pool.submit(_send, file, draft)
-        # A data node that dies can leave its file unfinished. The next try gets other nodes.
-        if target.origin.startswith("hdfs") and isinstance(sent.exception(), OSError):
+        sent, deadline = pool.submit(_send, file, draft), None
+        while _has_met_a_dead_data_node(draft, sent.exception()):
             discard(draft)
+            if time.monotonic() > (deadline := deadline or time.monotonic() + _DATA_NODE_PATIENCE_SECONDS):
+                break
+            time.sleep(1)
             sent = pool.submit(_send, file, draft)
         sent.result()
     if draft != target:
         target.system.move(draft.path, target.path)
+
+
+def _has_met_a_dead_data_node(draft: RemotePath, error: BaseException | None) -> bool:
+    """The name node made the file and refused nothing. It goes on offering such a node until it has missed it."""
+    is_transfer = isinstance(error, OSError) and "RPCError" not in str(error)
+    return is_transfer and draft.origin.startswith("hdfs") and draft.exists()
 
 
 def _send(file: Path, target: RemotePath) -> None:

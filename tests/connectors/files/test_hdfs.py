@@ -6,6 +6,7 @@ from getpass import getuser
 from socketserver import TCPServer
 
 import pytest
+from clusters import Hadoop
 from harness import tuples
 
 from chainwf.connectors.files.remote import Location
@@ -51,14 +52,25 @@ def test_a_file_that_cannot_be_finished_is_sent_again(hdfs, lake, monkeypatch):
     left_open, send = [], remote_path._send
 
     def stall(file, draft):
-        monkeypatch.setattr(remote_path, "_send", send)
+        if left_open:
+            monkeypatch.setattr(remote_path, "_send", send)
         left_open.append(hdfs.client.create(draft.path))
-        left_open[0].write(b"part")
+        left_open[-1].write(b"part")
         raise OSError("Failed to complete file in time")
 
     monkeypatch.setattr(remote_path, "_send", stall)
     (lake / "a.txt").write_bytes(b"whole")
     assert [(one.path, one.length) for one in hdfs.client.list_status(lake.path)] == [(f"{lake.path}/a.txt", 5)]
+
+
+@pytest.mark.thorough
+def test_a_file_is_written_just_after_a_data_node_has_died(hdfs):
+    """The shared cluster is asked for only to skip without the jars."""
+    with Hadoop.started(data_nodes=2) as hadoop:
+        lake = Location.of_url(hadoop.folder()).remote
+        hadoop.kill("data0")
+        (lake / "a.txt").write_bytes(b"whole")
+        assert {file.name: file.read_bytes() for file in lake.iterdir()} == {"a.txt": b"whole"}
 
 
 def test_each_url_signs_in_as_its_own_user(hdfs, lake):

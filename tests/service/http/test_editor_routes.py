@@ -58,6 +58,16 @@ def test_counts_tell_what_passes_and_what_is_left_out(user):
     assert counts(user, "nodes: [") == {}
 
 
+def test_counting_leaves_what_a_preview_has_kept_for_the_next_edit(user):
+    steps = "".join(f"n{n}: {{type: derive, input: n{n - 1}, columns: {{x: x + 1}}}}\n" for n in range(1, 30))
+    text = f"n0: {{type: read, path: a.csv}}\n{steps}out: {{type: sql, query: SELECT min(x) FROM n29}}"
+    user.upload("a.csv", "x,y\n1,2\n")
+    user.ok("POST", "/preview", json={"text": document(text), "result": "out"})
+    kept = set(user.files.parent.glob("cache/trials/*/*.parquet"))
+    assert counts(user, text, node="out")["n29"]["rows"] == {"": 1}
+    assert kept and all(file.exists() for file in kept)
+
+
 def test_counts_of_a_sample_say_so(user):
     user.upload("big.csv", "n\n" + "1234567\n" * 1_000_000)
     text = (

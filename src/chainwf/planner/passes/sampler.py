@@ -36,6 +36,8 @@ class PreviewSampler:
     reuses: bool = False
     reads_all: bool = False
     """Whether it reads whole sources. It still writes nothing, and moves no cursor."""
+    cache: str = "trials"
+    """It holds one result for each stage, so those that need other columns of the same stages must not share one."""
     sampled: set[str] = field(default_factory=set)
     _sources: dict[Ref, _SampledSource] = field(default_factory=dict)
 

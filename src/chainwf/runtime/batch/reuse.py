@@ -46,7 +46,7 @@ def policies_of(run: BaseRun) -> list[ReusePolicy]:
     """An incremental run on a server looks first at what it has done itself, and then at what earlier runs have."""
     config, keys = run.config, partial(result_keys, salt=run.salt)
     if sampler := config.sampler:
-        folder, keys = folder_for(config.workflow, "trials"), partial(keys, trusts_code=False)
+        folder, keys = folder_for(config.workflow, sampler.cache), partial(keys, trusts_code=False)
         return [ReusePolicy(folder, keys, sampler.reuses, records=sampler.reuses, spare=MAX_SPARE_TRIAL_STAGES)]
     policies, store = [], config.store
     if store:

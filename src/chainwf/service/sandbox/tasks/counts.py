@@ -47,7 +47,7 @@ def count(
     """For `node` and those before it, or for all. A node that cannot be computed is left out."""
     config = config_for(context, name, text, params, engine="duckdb")
     wanted = _countable(make_plan(config, PlanningState(), results.engine_for(context)), node)
-    sampler = PreviewSampler(reuses=not whole, reads_all=whole)
+    sampler = PreviewSampler(reuses=not whole, reads_all=whole, cache="counts")
     planning = PlanningState(running=True)
     counting = BatchRun(replace(config, show=list(map(str, wanted)), sampler=sampler), lambda event: None, planning)
     with suppress(WorkflowError), counting as run:

@@ -148,3 +148,8 @@ def test_a_full_disk_is_told_in_plain_words(project):
     )
     assert re.search(r"node 'out': cannot write \S+: File too large\n", done.stderr), done.stderr
     assert not (project / "o").exists()
+
+
+def test_a_value_that_tells_of_a_full_disk_is_not_taken_for_one():
+    with pytest.raises(RunError, match="Could not convert string"):
+        chainwf.sql("""SELECT CAST(x AS INT) FROM (VALUES ('Could not write file "a": No space left')) t(x)""")

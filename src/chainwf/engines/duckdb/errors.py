@@ -9,7 +9,7 @@ from chainwf.engines.duckdb import macros
 _MISSING_COLUMN = re.compile(
     r'Referenced column "?(.*?)"? (?:was )?not found|does not have a column named "(.*?)"$', re.MULTILINE
 )
-_FAILED_WRITE = re.compile(r'Could not write file \\?"(.*?)\\?": ([^"\n]*)')
+_FAILED_WRITE = re.compile(r'(?:Async write failed .*?)?Could not write file \\?"(.*?)\\?": ([^"\n]*)')
 _HINTS = {
     "Out of Memory": "allow more with --memory: some operations cannot spill to disk",
     "Could not convert string": "try_cast(...) gives NULL for such values; a 'where' before this node drops them",
@@ -31,11 +31,11 @@ def translated(error: Exception) -> NodeError:
     text = re.split(r"\n+LINE \d+:", str(error))[0]
     if missing := _MISSING_COLUMN.search(text):
         return NoSuchColumn((missing[1] or missing[2]).replace('""', '"'))
-    if failed := _FAILED_WRITE.search(text):  # A write in the background reports it inside JSON.
-        return NodeError(f"cannot write {failed[1]}: {failed[2]}")
     first, _, rest = text.partition("\n")
     hint = next((hint for cause, hint in _HINTS.items() if cause in first), None)
     message = re.sub(r"^(?:[A-Z][A-Za-z ]* Error: )+", "", first)
+    if failed := _FAILED_WRITE.match(message):  # A write in the background reports it inside JSON.
+        return NodeError(f"cannot write {failed[1]}: {failed[2]}")
     if unknown := re.match(r"(?:\w+ )?Function with name (.*) does not exist", message):
         close = re.findall(r'Did you mean "(?:\w+\.)?(.*?)"', rest)
         return NodeError(

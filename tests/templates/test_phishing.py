@@ -33,7 +33,7 @@ def test_the_sample_model_is_the_one_that_training_gives(made):
             )
         )
     )
-    assert probabilities(project.cli(*served(project / "b"))) == pytest.approx(trained, abs=0.02)
+    assert probabilities(project.cli(*served(project / "b"))) == pytest.approx(trained, abs=1e-4)
     assert len(trained) > 1_000
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from chainwf.algorithms.import_lock import IMPORTING
 from chainwf.algorithms.ml.datasets import Dataset
-from chainwf.algorithms.models.matrices import Array
+from chainwf.algorithms.models.matrices import Array, merge_noise
 from chainwf.algorithms.models.model import Booster, Ensemble, Feature, Model
 
 _SMOOTHING_ROWS = 10
@@ -28,7 +28,9 @@ def _trained(data: Dataset, class_weights: Array | None, options: dict[str, Any]
     matrix, labels = (np.repeat(part, counts.astype(int), axis=-1) for part in (matrix, labels))
     outcome = labels == np.argmax(data.counts) if data.counts else labels
     for cells, feature in zip(matrix, data.features, strict=True):
-        if not feature.is_number:
+        if feature.is_number:
+            merge_noise(cells, feature)
+        else:
             _reorder(feature, cells, outcome)
     learner = HistGradientBoostingClassifier if data.counts else HistGradientBoostingRegressor
     weights = None if class_weights is None or (class_weights == 1).all() else class_weights[labels.astype(int)]

@@ -107,12 +107,12 @@ def _reached(model: Model, node: int, parent: int, wanted: int) -> exp.Expr:
     if branch.feature is None:
         weights = branch.weights if any(branch.weights) else model.tree[parent].weights
         return _number(weights[wanted] / sum(weights))
-    terms, children = [], model.children(branch)
+    terms, children, bound = [], model.children(branch), model.bound(branch)
     total = sum(sum(model.tree[child].weights) for child in children)
     for number, child in enumerate(children):
-        template = "$x = $y" if branch.threshold is None else "$x > $y" if number else "$x <= $y"
-        bound = trees.literal(number) if branch.threshold is None else _number(branch.threshold)
-        test = trees.expression(template, x=trees.column(_name(branch.feature)), y=bound)
+        template = "$x = $y" if bound is None else "$x > $y" if number else "$x <= $y"
+        value = trees.literal(number) if bound is None else _number(bound)
+        test = trees.expression(template, x=trees.column(_name(branch.feature)), y=value)
         share = trees.call("coalesce", trees.cast(test, NUMBER), _number(sum(model.tree[child].weights) / total))
         terms.append(exp.Mul(this=share, expression=trees.grouped(_reached(model, child, node, wanted))))
     return _sum(terms)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from chainwf.algorithms.models.inputs import slot
-from chainwf.algorithms.models.model import Feature
+from chainwf.algorithms.models.model import NOISE, Feature
 
 Array = NDArray[Any]
 
@@ -44,6 +44,15 @@ def design(matrix: Array, features: Sequence[Feature]) -> Array:
         own[:, np.isnan(row)] = 0
         start += feature.width
     return result
+
+
+def merge_noise(cells: Array, feature: Feature) -> None:
+    """Make numbers that differ only in their last digits equal to the largest of them, so that no tree parts them."""
+    values = np.unique(cells)
+    merged = np.flatnonzero(values[1:] <= values[:-1] + np.minimum(NOISE * abs(values[:-1]), feature.most_noise))
+    if len(merged):
+        kept, moved = np.delete(values, merged), np.isin(cells, values[merged])
+        cells[moved] = kept[kept.searchsorted(cells[moved])]
 
 
 def slices(batches: Iterable[pa.RecordBatch], width: int) -> Iterator[pa.RecordBatch]:

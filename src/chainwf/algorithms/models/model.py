@@ -14,6 +14,8 @@ VERSION = 2
 """Version 1 lacks what was missing in training, the rows of boosted trees, and the trials of tuning."""
 MAX_LEAVES = 64
 """In one tree of an ensemble, since each is a bit of a word when it is scored."""
+NOISE = 1e-12
+"""Sums of the same fractions in different orders are taken to differ by at most this share of themselves."""
 
 Holds = Literal["numbers", "dates", "text", "booleans"]
 TARGET_TYPES = r"VARCHAR|BOOLEAN|FLOAT|DOUBLE|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\(\d+,\d+\)"
@@ -56,6 +58,15 @@ class Feature(_Part):
     @property
     def column(self) -> Column:
         return Column(self.name, INSTANT if self.zoned else _TYPES[self.holds])
+
+    @property
+    def most_noise(self) -> float:
+        """Small enough that whole numbers, cents, times and the values of a narrow column all stay distinct."""
+        return min(1e-3, 1e-9 * self.deviation) if self.holds == "numbers" else 0
+
+    def bound(self, threshold: float) -> float:
+        """The largest value that does not pass a threshold. Thresholds are often values that rows have."""
+        return threshold + min(NOISE * abs(threshold), self.most_noise)
 
 
 class Target(_Part):
@@ -143,6 +154,11 @@ class Model(_Part):
             return range(0)
         feature = self.features[branch.feature]
         return range(branch.first, branch.first + (2 if feature.is_number else len(feature.categories)))
+
+    def bound(self, branch: TreeBranch) -> float | None:
+        if branch.feature is None or branch.threshold is None:
+            return None
+        return self.features[branch.feature].bound(branch.threshold)
 
     def text(self) -> str:
         return json.dumps(self.model_dump(exclude_none=True) | ({} if self.target else {"target": None}))

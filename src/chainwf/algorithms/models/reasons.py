@@ -45,7 +45,8 @@ class Explainer:
         self._scores = (
             outputs if positive is None else outputs[[positive] * 2] - (not model.tree) * outputs[1 - positive]
         )
-        trees = [_boosted(tree, 0, outputs[tree.output]) for tree in model.ensemble.trees] if model.ensemble else []
+        boosters = model.ensemble.trees if model.ensemble else []
+        trees = [_boosted(model, tree, 0, outputs[tree.output]) for tree in boosters]
         self._trees = [(root, root.depth()) for root in ([_decided(model, 0, 0)] if model.tree else trees)]
         body = model.linear or model.ensemble
         self._base = sum((root.mean() for root, _ in self._trees), np.array(body.intercepts if body else 0.0))
@@ -105,18 +106,19 @@ class _Descent:
         return total
 
 
-def _boosted(tree: Booster, node: int, output: Array) -> _Node:
+def _boosted(model: Model, tree: Booster, node: int, output: Array) -> _Node:
     assert tree.rows
     if not (left := tree.left[node]):
         return _Node(tree.number[node] * output)
+    bound = model.features[tree.feature[node]].bound(tree.number[node])
 
     def goes_left(values: Array) -> Array:
-        return np.where(np.isnan(values), tree.missing_left[node], values <= tree.number[node]).astype(float)
+        return np.where(np.isnan(values), tree.missing_left[node], values <= bound).astype(float)
 
     share = tree.rows[left] / (tree.rows[left] + tree.rows[tree.right[node]])
     branches = [
-        (_boosted(tree, left, output), share, goes_left),
-        (_boosted(tree, tree.right[node], output), 1 - share, lambda values: 1 - goes_left(values)),
+        (_boosted(model, tree, left, output), share, goes_left),
+        (_boosted(model, tree, tree.right[node], output), 1 - share, lambda values: 1 - goes_left(values)),
     ]
     return _Node(output, tree.feature[node], branches)
 
@@ -126,11 +128,10 @@ def _decided(model: Model, node: int, parent: int) -> _Node:
     branch, children = model.tree[node], model.children(model.tree[node])
     weights = np.array(branch.weights if any(branch.weights) else model.tree[parent].weights)
     sizes = np.array([sum(model.tree[child].weights) for child in children])
+    bound = model.bound(branch)
 
     def taken(turn: int, share: float) -> Callable[[Array], Array]:
-        return lambda values: np.where(
-            np.isnan(values), share, (values if branch.threshold is None else values > branch.threshold) == turn
-        )
+        return lambda values: np.where(np.isnan(values), share, (values if bound is None else values > bound) == turn)
 
     shares = sizes / max(sizes.sum(), _TINY)
     branches = [(_decided(model, child, node), shares[n], taken(n, shares[n])) for n, child in enumerate(children)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from chainwf.algorithms.models.formulas import TIE
 from chainwf.algorithms.models.matrices import Array, design, matrix_of, slices
-from chainwf.algorithms.models.model import MAX_LEAVES, Booster, Ensemble, Model
+from chainwf.algorithms.models.model import MAX_LEAVES, Booster, Ensemble, Feature, Model
 from chainwf.algorithms.models.tree_routes import Routes
 
 _ALL_LEAVES = 2**MAX_LEAVES - 1
@@ -27,7 +27,7 @@ class Scorer:
             self._scores = lambda matrix: weights @ design(matrix, model.features) + intercepts
             self.width += len(weights)
         elif model.ensemble:
-            self._scores = _Forest(model.ensemble, len(model.features)).scores
+            self._scores = _Forest(model.ensemble, model.features).scores
             self.width = len(model.features) + len(model.ensemble.trees)
         else:
             self._scores = _Tree(model).probabilities
@@ -69,7 +69,7 @@ class _Tree:
         self._chances = weights[own] / np.maximum(totals[own, None], 1e-300)
         self._routes = Routes(
             np.array([-1 if branch.feature is None else branch.feature for branch in model.tree]),
-            np.array([branch.threshold for branch in model.tree], float),
+            np.array([model.bound(branch) for branch in model.tree], float),
             np.array([branch.first for branch in model.tree]),
             np.array([len(model.children(branch)) for branch in model.tree]),
             totals / np.maximum(siblings, 1e-300),
@@ -105,15 +105,15 @@ class _Forest:
     """No tree is walked. A tree's leaves are bits, from left to right, and each test that a row fails clears
     those on its left: the row's leaf is the first that remains. So each feature costs one look-up for all trees."""
 
-    def __init__(self, ensemble: Ensemble, features: int) -> None:
+    def __init__(self, ensemble: Ensemble, features: list[Feature]) -> None:
         count = len(ensemble.trees)
         self._intercepts = np.array(ensemble.intercepts)[:, None]
         self._outputs = (np.arange(len(self._intercepts))[:, None] == [t.output for t in ensemble.trees]).astype(float)
         self._values = np.zeros((count, MAX_LEAVES))
-        tests: list[list[_Test]] = [[] for _ in range(features)]
+        tests: list[list[_Test]] = [[] for _ in features]
         for number, tree in enumerate(ensemble.trees):
             self._number(tree, number, 0, 0, tests)
-        self._tables = [(place, *_table(own, count)) for place, own in enumerate(tests) if own]
+        self._tables = [(place, *_table(features[place], own, count)) for place, own in enumerate(tests) if own]
 
     def scores(self, matrix: Array) -> Array:
         left = np.full((matrix.shape[1], len(self._values)), _ALL_LEAVES, np.uint64)
@@ -134,9 +134,9 @@ class _Forest:
         return self._number(tree, number, tree.right[node], middle, tests)
 
 
-def _table(tests: list[_Test], trees: int) -> tuple[Array, Array]:
+def _table(feature: Feature, tests: list[_Test], trees: int) -> tuple[Array, Array]:
     """A feature's thresholds, and the leaves that remain for a value above each number of them, then for NaN."""
-    thresholds, ranks = np.unique([test.threshold for test in tests], return_inverse=True)
+    thresholds, ranks = np.unique([feature.bound(test.threshold) for test in tests], return_inverse=True)
     masks = np.full((len(thresholds) + 2, trees), _ALL_LEAVES, np.uint64)
     for test, rank in zip(tests, ranks, strict=True):
         masks[rank + 1, test.tree] &= np.uint64(test.without_left)

@@ -9,7 +9,7 @@ import numpy as np
 from chainwf.algorithms.ml.c45.growth import Entries, Move
 from chainwf.algorithms.ml.c45.splits import Counts, Rules, Scale, SplitChooser, TreeSplit
 from chainwf.algorithms.ml.datasets import Batches, Dataset, WeightedSample, loaded, saved
-from chainwf.algorithms.models.matrices import Array
+from chainwf.algorithms.models.matrices import Array, merge_noise
 from chainwf.algorithms.models.model import Feature
 from chainwf.core.plan.engine import Local
 from chainwf.core.remote_path import AnyPath, drafted, remove
@@ -25,7 +25,7 @@ class Binned:
     def __init__(self, data: Dataset, class_weights: Array, min_rows: float, seed: int) -> None:
         features, sample = data.features, data.sample(max(10_000, _SAMPLE_CELLS // len(data.features)), seed)
         scales = data.context.alone(lambda _: _scales(sample, features))
-        parts = data.scatter(partial(_write_blocks, scales, data.context.folder))
+        parts = data.scatter(partial(_write_blocks, scales, features, data.context.folder))
         blocks = [block for part in parts for block in part]
         tasks = min(len(blocks), max(len(parts), os.cpu_count() or 1), _MAX_TASKS)
         self._groups = [blocks[start::tasks] for start in range(tasks)]
@@ -55,6 +55,7 @@ def _scales(sample: WeightedSample, features: Sequence[Feature]) -> list[Scale]:
     matrix, _, weights = sample.load()
     scales = []
     for cells, feature in zip(matrix, features, strict=True):
+        merge_noise(cells, feature)
         known = ~np.isnan(cells)
         edges = np.unique(cells[known]) if known.any() else np.array([feature.mean])
         if len(edges) >= BINS:
@@ -65,10 +66,14 @@ def _scales(sample: WeightedSample, features: Sequence[Feature]) -> list[Scale]:
     return scales
 
 
-def _write_blocks(scales: list[Scale], folder: AnyPath, batches: Batches) -> list[AnyPath]:
+def _write_blocks(scales: list[Scale], features: Sequence[Feature], folder: AnyPath, batches: Batches) -> list[AnyPath]:
     """A block has a row of codes for each feature, and last the classes."""
     blocks: list[AnyPath] = []
     waiting: list[Array] = []
+    bounds = [
+        None if scale.values is None else np.array([feature.bound(edge) for edge in scale.values[:-1]])
+        for scale, feature in zip(scales, features, strict=True)
+    ]
 
     def write() -> None:
         blocks.append(saved(np.concatenate(waiting, axis=1), folder))
@@ -76,8 +81,8 @@ def _write_blocks(scales: list[Scale], folder: AnyPath, batches: Batches) -> lis
 
     for matrix, labels in batches:
         waiting.append(codes := np.empty((len(scales) + 1, len(labels)), np.int16))
-        for place, (cells, scale) in enumerate(zip(matrix, scales, strict=True)):
-            found = cells if scale.values is None else scale.values[:-1].searchsorted(cells)
+        for place, (cells, edges) in enumerate(zip(matrix, bounds, strict=True)):
+            found = cells if edges is None else edges.searchsorted(cells)
             codes[place] = np.where(np.isnan(cells), -1, found)
         codes[-1] = labels
         if sum(part.size for part in waiting) >= _BLOCK_CELLS:

@@ -7,7 +7,7 @@ import numpy as np
 from chainwf.algorithms.ml.c45.growth import Entries, Move, TreeNode
 from chainwf.algorithms.ml.c45.splits import SMALL, Counts, Rules, Scale, SplitChooser, TreeSplit
 from chainwf.algorithms.ml.datasets import Dataset
-from chainwf.algorithms.models.matrices import Array
+from chainwf.algorithms.models.matrices import Array, merge_noise
 
 
 class Exact:
@@ -19,6 +19,7 @@ class Exact:
         scales = []
         for place, feature in enumerate(data.features):
             cells = np.concatenate([matrix[place] for matrix, _ in parts])
+            merge_noise(cells, feature)
             known = ~np.isnan(cells)
             values, codes = np.unique(cells[known], return_inverse=True) if feature.is_number else (None, cells[known])
             self._codes[place, known] = codes

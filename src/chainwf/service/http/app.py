@@ -39,6 +39,7 @@ from chainwf.service.http.routes import (
     workflows,
     workspaces,
 )
+from chainwf.service.http.unread_bodies import UnreadBodyMiddleware
 from chainwf.service.metadata.store import Store
 from chainwf.service.sandbox.pool import Sandbox
 from chainwf.version import VERSION
@@ -71,7 +72,7 @@ def build(
     app, metrics = routed(), Metrics(store)
     app.state.store, app.state.sandbox, app.state.stopping, app.state.metrics = store, sandbox, stopping, metrics
     app.state.provider = provider
-    return FrontageMiddleware(RequestMiddleware(app, store, metrics, most_upload), frontage)
+    return UnreadBodyMiddleware(FrontageMiddleware(RequestMiddleware(app, store, metrics, most_upload), frontage))
 
 
 def routed() -> FastAPI:

@@ -48,8 +48,6 @@ class RequestMiddleware:
         async def noting(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_API_HEADERS]
-                if message["status"] == 413 and scope["http_version"].startswith("1"):
-                    message["headers"].append((b"connection", b"close"))  # The rest of the body is never read.
                 self._metrics.note(scope, message["status"], time.perf_counter() - started)
             await send(message)
 
